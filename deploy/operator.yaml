@@ -39,6 +39,7 @@ rules:
   - apiGroups: [nomad-operator.dev]
     resources:
       - nomadconnections
+      - nomadgossipkeyrings
       - nomadjobs
       - nomadnodemetas
       - schedulerconfigs
@@ -46,6 +47,7 @@ rules:
   - apiGroups: [nomad-operator.dev]
     resources:
       - nomadconnections/status
+      - nomadgossipkeyrings/status
       - nomadjobs/status
       - nomadnodemetas/status
       - schedulerconfigs/status
@@ -72,6 +74,7 @@ rules:
   - apiGroups: [nomad-operator.dev]
     resources:
       - nomadconnections
+      - nomadgossipkeyrings
       - nomadjobs
       - nomadnodemetas
       - schedulerconfigs

@@ -8,8 +8,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 chart=charts/nomad-operator
 outputs=("$chart/Chart.yaml" "$chart/files/crds" deploy gitops/argocd/argocd-cm.yaml)
-# These get a health script even while crds/ lacks them. Argo CD ignores a kind that it never meets.
-health_kinds=(NomadConnection NomadJob NomadNodeMeta SchedulerConfig)
 notice="# Written by \`make generate\`. Do not edit."
 
 fail() {
@@ -87,7 +85,7 @@ metadata:
   name: argocd-cm
 data:
 EOF
-  { printf '%s\n' "${health_kinds[@]}" && sed -n 's/^    kind: //p' crds/*.yaml; } | sort -u | while read -r kind; do
+  sed -n 's/^    kind: //p' crds/*.yaml | sort -u | while read -r kind; do
     echo "  resource.customizations.health.nomad-operator.dev_$kind: |"
     sed 's/^./    &/' gitops/argocd/health.lua
   done

@@ -2,7 +2,8 @@
 # Runs a command with the named programs on its PATH: with-tools.sh PROGRAM... -- COMMAND...
 #
 # A program that is on PATH already is used as it is, unless its version matters. Any other is
-# fetched from conda-forge into .tools/, once. NOMAD_VERSION picks the Nomad.
+# fetched from conda-forge into .tools/, once. NOMAD_VERSION picks the Nomad, and a program named
+# like nomad-1.9.7 is that release.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -16,8 +17,9 @@ fail() {
 package_of() {
   case $1 in
     nomad) echo "nomad=$nomad_version" ;;
+    nomad-[0-9]*) echo "nomad=${1#nomad-}" ;;
     etcd) echo etcd=3.4.16 ;;
-    kube-apiserver) echo kubernetes-server=1.34.3 ;;
+    kube-apiserver | kube-controller-manager) echo kubernetes-server=1.34.3 ;;
     kubectl) echo kubernetes-client=1.34.3 ;;
     helm) echo kubernetes-helm=4.2.0 ;;
     lua) echo lua=5.4.8 ;;
@@ -44,9 +46,7 @@ fetch() {
   rm -rf "$prefix"
   "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 ||
     fail "$client could not fetch $package"
-  # The package may hold other programs, which must not hide the user's.
-  mkdir "$prefix/only"
-  ln -s "../bin/$program" "$prefix/only/$program"
+  touch "$prefix/fetched"
 }
 
 [[ $(uname) == Linux ]] || fail "the test servers run only on Linux"
@@ -56,8 +56,11 @@ while [[ $# -gt 0 && $1 != -- ]]; do
   package=$(package_of "$1")
   prefix=$root/.tools/${package/=/-}
   if ! is_usable "$1"; then
-    [[ -x $prefix/only/$1 ]] || fetch "$1" "$package" "$prefix"
-    PATH=$prefix/only:$PATH
+    [[ -e $prefix/fetched ]] || fetch "$1" "$package" "$prefix"
+    # The package may hold other programs, which must not hide the user's.
+    mkdir -p "$prefix/only-$1"
+    [[ -e $prefix/only-$1/$1 ]] || ln -s "../bin/${1%%-[0-9]*}" "$prefix/only-$1/$1"
+    PATH=$prefix/only-$1:$PATH
   fi
   shift
 done

@@ -53,6 +53,13 @@ pub fn digest_json(mut value: Value) -> String {
     digest(value.to_string())
 }
 
+/// From the operating system, for keys and tokens.
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! A Nomad cluster whose agents call out to nothing.
 
+use std::path::Path;
 use std::process::Command;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
@@ -13,6 +14,8 @@ use super::{eventually, items};
 /// The only name in the servers' certificate.
 pub const SERVER_NAME: &str = "server.global.nomad";
 
+pub const GOSSIP_KEY: &str = "Zmlyc3QgZ29zc2lwIGtleQ==";
+
 #[derive(Clone, Copy)]
 pub struct Options {
     pub acl: bool,
@@ -21,11 +24,13 @@ pub struct Options {
     pub servers: usize,
     /// Whether to start a client.
     pub client: bool,
+    /// Whether gossip is encrypted, with [`GOSSIP_KEY`].
+    pub encrypt: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { acl: false, tls: false, servers: 1, client: true }
+        Self { acl: false, tls: false, servers: 1, client: true, encrypt: true }
     }
 }
 
@@ -46,7 +51,7 @@ pub struct Nomad {
     options: Options,
     /// The HTTP, RPC and gossip port. As in a real cluster, the servers differ in address only.
     ports: [u16; 3],
-    http: Client,
+    pub http: Client,
     pub sandbox: Sandbox,
 }
 
@@ -102,10 +107,10 @@ impl Nomad {
                 String::new()
             };
             let server = format!(
-                "server {{\n enabled = true\n bootstrap_expect = {}\n num_schedulers = 1\n {join}\n}}\n",
-                options.servers
+                "server {{\n enabled = true\n bootstrap_expect = {}\n num_schedulers = 1\n encrypt = {:?}\n {join}\n}}\n",
+                options.servers,
+                if options.encrypt { GOSSIP_KEY } else { "" },
             );
-
             nomad.launch(&format!("s{index}"), &server_host(index), ports, &server);
         }
         nomad.url = nomad.agents[0].url.clone();
@@ -234,6 +239,12 @@ impl Nomad {
         self.agents.iter_mut().find(|agent| agent.name == name).expect("an agent of that name")
     }
 
+    /// Adds to the agent's configuration, from its next start on.
+    pub fn configure(&mut self, name: &str, hcl: &str, variables: &[(&str, &str)]) {
+        let file = self.sandbox.write(&format!("{name}-more.hcl"), hcl);
+        self.agent(name).command.arg("-config").arg(file).envs(variables.iter().copied());
+    }
+
     /// Starts the agent again, killing it first if it runs.
     pub fn restart(&mut self, name: &str) {
         let agent = self.agents.iter_mut().find(|agent| agent.name == name).expect("an agent of that name");
@@ -307,8 +318,18 @@ impl Nomad {
 
     /// Nomad's own CLI.
     pub fn cli(&self) -> Command {
-        let mut command = self.sandbox.command("nomad");
+        self.tool("nomad")
+    }
+
+    /// A program with the `NOMAD_*` variables for this cluster.
+    pub fn tool(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = self.sandbox.command(program);
         command.env("NOMAD_ADDR", &self.url).envs(self.token.iter().map(|token| ("NOMAD_TOKEN", token)));
+        if self.options.tls {
+            let files = [("NOMAD_CACERT", "ca.crt"), ("NOMAD_CLIENT_CERT", "tls.crt"), ("NOMAD_CLIENT_KEY", "tls.key")];
+            command.envs(files.map(|(name, file)| (name, self.sandbox.dir.join(file))));
+            command.env("NOMAD_TLS_SERVER_NAME", SERVER_NAME);
+        }
         command
     }
 }

@@ -154,3 +154,8 @@ impl CommonStatus {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
 }
+
+/// The default of a switch that is on.
+pub fn yes() -> bool {
+    true
+}

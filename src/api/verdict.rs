@@ -132,5 +132,13 @@ impl Verdict {
     }
 }
 
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Verdict {}
+
 /// The error is the verdict that ends the pass early.
 pub type Result<T> = std::result::Result<T, Verdict>;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, bail};
 use futures::FutureExt;
-use kube::api::ListParams;
+use kube::api::{ApiResource, ListParams};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -93,9 +93,7 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     let ready = Arc::new(AtomicBool::new(false));
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
 
-    let client = kube::Client::try_default().await;
-    let client = client
-        .map_err(|error| anyhow!("cannot find a Kubernetes cluster; set KUBECONFIG, or run in a pod ({error})"))?;
+    let client = cluster::client().await?;
     let (scope, fence, kinds) = (Scope(options.namespaces.clone()), Fence::default(), kinds::all());
     let hub = Hub::new(Queue::new(options.concurrency));
     let store = Arc::new(Store::new(hub.clone()));
@@ -114,8 +112,10 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     // On a standby too, so that it does not take over with a token that has been revoked.
     tasks.spawn(connections.clone().follow_default_files());
 
-    require_crds(&client, &kinds, &scope).await?;
-    futures::future::try_join_all(start_watches(tasks, &client, &kinds, &scope, &store, &sources)).await?;
+    let unavailable = unavailable_kinds(&client, &kinds, &scope).await?;
+    let watches = start_watches(tasks, &client, &kinds, &scope, &store, &sources);
+    let awaited = watches.into_iter().filter(|(kind, _)| !unavailable.contains(&kind.as_str()));
+    futures::future::try_join_all(awaited.map(|(_, listed)| listed)).await?;
     ready.store(true, Relaxed);
     tracing::info!("caches are filled");
 
@@ -132,22 +132,29 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     Ok((Driver::new(context), elector))
 }
 
-/// A watch would retry for ever, so a missing CRD is caught here. Other errors may pass.
-async fn require_crds(client: &kube::Client, kinds: &[Registration], scope: &Scope) -> anyhow::Result<()> {
+/// The kinds whose CRD or permission is missing. They do not hold up the rest, because CRDs and
+/// roles that were made for an earlier release lack the newer kinds. Their watches keep trying.
+async fn unavailable_kinds(
+    client: &kube::Client,
+    kinds: &[Registration],
+    scope: &Scope,
+) -> anyhow::Result<Vec<&'static str>> {
+    const INSTALL: &str = "run: nomad-operator crds | kubectl apply --server-side -f -";
+    let mut unavailable = Vec::new();
     for kind in kinds {
         let api = cluster::api::<true>(client, &kind.resource, scope.0.first().map(String::as_str));
-        match cluster::call(api.list(&ListParams::default().limit(1))).await {
-            Err(cluster::Error::NotFound) => {
-                bail!(
-                    "the CRD of {} is not installed; run: nomad-operator crds | kubectl apply --server-side -f -",
-                    kind.name
-                )
-            }
+        let is_essential = kind.name == crate::api::connection::KIND;
+        let cause = match cluster::call(api.list(&ListParams::default().limit(1))).await {
+            Ok(_) => continue,
+            Err(cluster::Error::NotFound) if is_essential => bail!("the CRDs are not installed; {INSTALL}"),
+            Err(cluster::Error::NotFound) => format!("its CRD is not installed; {INSTALL}"),
+            Err(cluster::Error::Forbidden(cause)) if !is_essential => cause,
             Err(_) => break,
-            Ok(_) => {}
-        }
+        };
+        tracing::warn!(kind = kind.name, "this kind is not served for now: {cause}");
+        unavailable.push(kind.name);
     }
-    Ok(())
+    Ok(unavailable)
 }
 
 fn start_watches(
@@ -157,17 +164,23 @@ fn start_watches(
     scope: &Scope,
     store: &Arc<Store>,
     sources: &Arc<Sources>,
-) -> Vec<oneshot::Receiver<()>> {
+) -> Vec<(String, oneshot::Receiver<()>)> {
     let mut listed = Vec::new();
-    let mut signal = || {
+    let mut signal = |resource: &ApiResource| {
         let (sender, receiver) = oneshot::channel();
-        listed.push(receiver);
+        listed.push((resource.kind.clone(), receiver));
         sender
     };
     for namespace in scope.watches() {
         for kind in kinds {
             let follower = store.clone().follower(kind.name, namespace.clone());
-            tasks.spawn(cluster::follow(client.clone(), kind.resource.clone(), namespace.clone(), signal(), follower));
+            tasks.spawn(cluster::follow(
+                client.clone(),
+                kind.resource.clone(),
+                namespace.clone(),
+                signal(&kind.resource),
+                follower,
+            ));
         }
         // A Role cannot grant namespaces, so their labels are known only to a cluster-wide operator.
         let labels = scope.is_cluster_wide().then_some(SourceKind::Namespace);
@@ -176,7 +189,7 @@ fn start_watches(
                 client.clone(),
                 kind.resource(),
                 namespace.clone(),
-                signal(),
+                signal(&kind.resource()),
                 sources.clone().follower(kind),
             ));
         }

@@ -1,6 +1,5 @@
 //! `nomad-operator crds`
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -24,10 +23,7 @@ pub fn main(args: &Args) -> anyhow::Result<()> {
                 let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, yaml));
                 written.with_context(|| format!("cannot write {}", path.display()))?;
             }
-            None => match std::io::stdout().write_all(yaml.as_bytes()) {
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
-                written => written?,
-            },
+            None => super::output::print(&yaml)?,
         }
     }
     Ok(())

@@ -65,7 +65,7 @@ enum LogFormat {
     Json,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub(super) fn namespace(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
     let is_valid = (1..=63).contains(&name.len()) && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
     is_valid.then(|| name.to_owned()).ok_or("a namespace's name has only lower-case letters, digits and dashes")
@@ -98,8 +98,7 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
     }
     args.namespaces.sort();
     args.namespaces.dedup();
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(app::run(app::Options {
+    super::block_on(app::run(app::Options {
         namespaces: args.namespaces,
         installation: args.installation_id,
         default_connection_namespaces: args.default_connection_namespaces,
@@ -108,8 +107,5 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
         lease_duration: args.leader_elect.then_some(args.lease_duration),
         concurrency: args.concurrency.into(),
         resync_interval: args.resync_interval,
-    }));
-    // A DNS look-up that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    result
+    }))
 }

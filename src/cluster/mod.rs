@@ -24,6 +24,8 @@ pub enum Error {
     #[error("it changed meanwhile")]
     Conflict,
     #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
     Other(String),
 }
 
@@ -31,9 +33,17 @@ impl From<Error> for Verdict {
     fn from(error: Error) -> Self {
         match error {
             Error::NotFound | Error::Conflict => Verdict::raced("The resource"),
-            Error::Other(cause) => Reason::Retrying.because(format!("Kubernetes: {cause}")).with_backoff(),
+            Error::Forbidden(cause) | Error::Other(cause) => {
+                Reason::Retrying.because(format!("Kubernetes: {cause}")).with_backoff()
+            }
         }
     }
+}
+
+/// From the kubeconfig, or the pod's account.
+pub async fn client() -> Result<kube::Client, Error> {
+    let missing = |error| format!("cannot find a Kubernetes cluster; set KUBECONFIG, or run in a pod ({error})");
+    kube::Client::try_default().await.map_err(|error| Error::Other(missing(error)))
 }
 
 /// Bounds a call. kube's client has no read time-out, and retries some replies for minutes.
@@ -41,6 +51,7 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     match tokio::time::timeout(Duration::from_secs(10), request).await {
         Ok(Ok(reply)) => Ok(reply),
         Ok(Err(kube::Error::Api(status))) => Err(match status.code {
+            403 => Error::Forbidden(status.message),
             404 => Error::NotFound,
             409 => Error::Conflict,
             _ => Error::Other(status.message),

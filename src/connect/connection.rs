@@ -177,6 +177,10 @@ impl Connection {
         }
     }
 
+    pub fn configured_region(&self) -> Option<&str> {
+        self.settings.region.as_deref()
+    }
+
     pub async fn region(&self) -> Result<&str> {
         if let Some(region) = &self.settings.region {
             return Ok(region);

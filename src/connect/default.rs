@@ -20,25 +20,32 @@ pub struct DefaultConnection {
 impl DefaultConnection {
     /// `None` without `NOMAD_ADDR`.
     pub fn from_env(token_file: Option<PathBuf>, users: Vec<String>) -> Option<Self> {
-        let variable =
-            |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        Some(Self { token_file, users, ..Self::at(variable("NOMAD_ADDR")?) })
+    }
+
+    /// A command falls back on the local agent, as Nomad's CLI does.
+    pub(super) fn for_command() -> Self {
+        Self::at(variable("NOMAD_ADDR").unwrap_or_else(|| "http://127.0.0.1:4646".to_owned()))
+    }
+
+    fn at(address: String) -> Self {
         let file = |name| variable(name).map(PathBuf::from);
-        Some(Self {
+        Self {
             fixed: Settings {
-                addresses: vec![variable("NOMAD_ADDR")?],
+                addresses: vec![address],
                 region: variable("NOMAD_REGION"),
                 token: variable("NOMAD_TOKEN"),
                 server_name: variable("NOMAD_TLS_SERVER_NAME"),
                 ..Settings::default()
             },
-            token_file,
+            token_file: None,
             ca_file: file("NOMAD_CACERT"),
             cert_file: file("NOMAD_CLIENT_CERT"),
             key_file: file("NOMAD_CLIENT_KEY"),
             // For the CLI `*` means "list them all", and a job still goes to `default`.
             nomad_namespace: variable("NOMAD_NAMESPACE").filter(|namespace| namespace != "*"),
-            users,
-        })
+            users: Vec::new(),
+        }
     }
 
     /// Reads the files anew.
@@ -52,6 +59,10 @@ impl DefaultConnection {
             ..self.fixed.clone()
         })
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 async fn read(path: &Option<PathBuf>, setting: &str) -> Result<Option<Vec<u8>>, String> {

@@ -7,6 +7,8 @@ mod feed;
 mod grants;
 mod mirror;
 mod registry;
+mod settings;
+mod standalone;
 
 pub use connection::Connection;
 pub use default::DefaultConnection;
@@ -14,6 +16,7 @@ pub use feed::WHOLE_LIST;
 pub use grants::Access;
 pub use mirror::Seen;
 pub use registry::{Purpose, Registry};
+pub use standalone::Standalone;
 
 use crate::api::verdict::{Reason, Verdict};
 use crate::nomad;

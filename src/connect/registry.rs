@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 
 use super::feed::Feeder;
 use super::grants::{Access, granted};
-use super::{Connection, DefaultConnection};
+use super::{Connection, DefaultConnection, settings};
 use crate::api::common::ConnectionRef;
 use crate::api::connection::{ConnectionSpec, Grant, KIND};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::cluster::{Scope, Source, SourceKey, SourceKind, Sources, Store};
+use crate::cluster::{Scope, SourceKey, SourceKind, Sources, Store};
 use crate::fence::Fence;
 use crate::nomad::{Client, Settings};
 use crate::wake::{Hub, Key, Priority, Topic, Watch};
@@ -117,7 +117,7 @@ impl Registry {
     pub async fn open(&self, watch: &Watch, key: &Key, spec: ConnectionSpec) -> Result<Arc<Connection>> {
         let label = label(key);
         watch.on(topic(&label));
-        let opened = self.settings(watch, key, &spec).await.and_then(|settings| {
+        let opened = settings::of(&self.sources, watch, key, &spec).await.and_then(|settings| {
             let built = self.reuse_or_build(&label, settings, "default", spec.grants);
             built.map_err(|cause| Reason::InvalidSpec.because(format!("The settings are wrong: {cause}")))
         });
@@ -177,39 +177,6 @@ impl Registry {
                 user.kind, user.namespace
             ))
         })
-    }
-
-    async fn settings(&self, watch: &Watch, key: &Key, spec: &ConnectionSpec) -> Result<Settings> {
-        let tls = spec.tls.clone().unwrap_or_default();
-        let mut settings = Settings {
-            addresses: std::iter::once(&spec.address).chain(&spec.fallback_addresses).cloned().collect(),
-            region: spec.region.clone(),
-            server_name: tls.server_name,
-            ..Settings::default()
-        };
-        let lacks = |name: &str, keys: &str| {
-            Reason::SourceNotFound.because(format!("Secret {}/{name} has no {keys}; add it", key.namespace))
-        };
-        if let Some(reference) = &spec.token_secret_ref {
-            let name = reference.key.as_deref().unwrap_or("token");
-            let secret = self.secret(watch, key, &reference.name).await?;
-            let token = secret.data.get(name).ok_or_else(|| lacks(&reference.name, &format!("key {name:?}")))?;
-            settings.token = Some(String::from_utf8_lossy(token).into_owned());
-        }
-        if let Some(name) = &tls.secret_name {
-            let secret = self.secret(watch, key, name).await?;
-            let [ca, cert, key] = ["ca.crt", "tls.crt", "tls.key"]
-                .map(|name| secret.data.get(name).filter(|pem| !pem.is_empty()).cloned());
-            if ca.is_none() && cert.is_none() {
-                return Err(lacks(name, "ca.crt or tls.crt"));
-            }
-            (settings.ca_pem, settings.cert_pem, settings.key_pem) = (ca, cert, key);
-        }
-        Ok(settings)
-    }
-
-    async fn secret(&self, watch: &Watch, connection: &Key, name: &str) -> Result<Arc<Source>> {
-        self.sources.require(watch, &SourceKey::new(SourceKind::Secret, &connection.namespace, name)).await
     }
 
     fn reuse_or_build(

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::{Patch, PatchParams};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -15,7 +16,8 @@ use super::Pass;
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::api::{FINALIZER, annotation};
 use crate::cluster::{self, Object};
-use crate::connect::Connection;
+use crate::connect::claim::{Claim, ClaimKey, Ownership};
+use crate::connect::{Access, Connection};
 
 /// How long deleting an `Orphan` resource waits for a Nomad that does not answer.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
@@ -56,6 +58,21 @@ impl Pass {
     pub fn is_retargeted(&self, connection: &Connection) -> bool {
         let retry = self.retry_token();
         self.holdings().is_some_and(|held| held.target != connection.target && (retry.is_none() || retry == held.retry))
+    }
+
+    /// Reads and follows the claim of a resource that has just one.
+    pub async fn read_claim<T: Default + DeserializeOwned + PartialEq + Serialize>(
+        &self,
+        access: &Access,
+        key: ClaimKey,
+        ownership: fn(&T) -> &Ownership,
+    ) -> Result<Claim<T>> {
+        self.watch.on(access.connection.claims().version_topic(&key));
+        let claim = Claim::read(&access.connection.client, key).await?;
+        if self.is_retargeted(&access.connection) && !ownership(&claim.content).knows(&self.holder()) {
+            return Err(self.target_changed());
+        }
+        Ok(claim)
     }
 
     pub fn target_changed(&self) -> Verdict {

@@ -3,6 +3,7 @@
 mod connection;
 mod crd;
 mod job;
+mod keyring;
 mod node_meta;
 mod scheduler;
 
@@ -16,6 +17,7 @@ pub fn all() -> Vec<Registration> {
         Registration::of::<job::JobKind>(),
         Registration::of::<node_meta::NodeMetaKind>(),
         Registration::of::<scheduler::SchedulerKind>(),
+        Registration::of::<keyring::KeyringKind>(),
     ]
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, VARY};
-use reqwest::{Method, Response};
+use reqwest::{Body, Method, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
@@ -78,6 +78,11 @@ impl Client {
         }
     }
 
+    /// For a command, whose user chose the address and may see what it answers.
+    pub fn assume_nomad(&self) {
+        self.0.endpoints.iter().for_each(|endpoint| endpoint.is_nomad.store(true, Relaxed));
+    }
+
     /// `name` labels the metric. `needs` is the ACL permission, for the message if it is denied.
     pub(super) fn get(&self, name: &'static str, path: impl Into<String>, needs: &'static str) -> Call<'_> {
         Call {
@@ -91,6 +96,7 @@ impl Client {
             writes: false,
             timeout: Some(TIMEOUT),
             long_lived: false,
+            also_success: None,
         }
     }
 
@@ -123,10 +129,17 @@ pub(super) struct Call<'a> {
     method: Method,
     path: String,
     query: Vec<(&'static str, String)>,
-    body: Option<Vec<u8>>,
+    body: Option<Payload>,
     writes: bool,
     timeout: Option<Duration>,
     long_lived: bool,
+    also_success: Option<u16>,
+}
+
+enum Payload {
+    Json(Vec<u8>),
+    /// Opened anew for each address that is tried.
+    Stream(Box<dyn Fn() -> Body + Send + Sync>),
 }
 
 impl Call<'_> {
@@ -144,7 +157,29 @@ impl Call<'_> {
     }
 
     pub fn raw_body(self, body: Vec<u8>) -> Self {
-        Self { body: Some(body), ..self }
+        Self { body: Some(Payload::Json(body)), ..self }
+    }
+
+    pub fn streamed_body(self, open: impl Fn() -> Body + Send + Sync + 'static) -> Self {
+        Self { body: Some(Payload::Stream(Box::new(open))), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// For a route that sends its usual reply under an error's status.
+    pub fn accepting(self, status: u16) -> Self {
+        Self { also_success: Some(status), ..self }
+    }
+
+    /// Lets any server answer from its own copy, which works without a leader.
+    pub fn stale(self, is_stale: bool) -> Self {
+        if is_stale { self.query("stale", true) } else { self }
+    }
+
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        self.send(|response| read(response, MAX_REPLY_BYTES)).await
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T> {
@@ -215,9 +250,11 @@ impl Call<'_> {
         if let Some(timeout) = self.timeout {
             request = request.timeout(timeout);
         }
-        if let Some(body) = &self.body {
-            request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
-        }
+        request = match &self.body {
+            Some(Payload::Json(body)) => request.header(CONTENT_TYPE, "application/json").body(body.clone()),
+            Some(Payload::Stream(open)) => request.body(open()),
+            None => request,
+        };
         let response = request.send().await.map_err(|error| {
             let never_sent = error.is_connect();
             let cause = format!("{} did not answer: {}", endpoint.address, transport_cause(error));
@@ -228,7 +265,7 @@ impl Call<'_> {
         if headers.contains_key("X-Nomad-Index") {
             endpoint.is_nomad.store(true, Relaxed);
         }
-        if response.status().is_success() {
+        if response.status().is_success() || self.also_success == Some(response.status().as_u16()) {
             return Ok(response);
         }
         // A proxy in front of Nomad has errors of its own. Nomad's are plain text and carry `Vary`.
@@ -252,12 +289,12 @@ async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>> {
     Ok(body)
 }
 
-fn transport_cause(error: reqwest::Error) -> String {
+pub(super) fn transport_cause(error: reqwest::Error) -> String {
     if error.is_timeout() { "timed out".to_owned() } else { causes(&error.without_url()) }
 }
 
 // serde's own message would quote the body.
-fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+pub(super) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|_| not_nomad())
 }
 

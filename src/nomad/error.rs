@@ -80,6 +80,10 @@ impl Error {
         matches!(self, Self::Unreachable(cause) if cause.ends_with("No path to node"))
     }
 
+    pub fn is_leaderless(&self) -> bool {
+        matches!(self, Self::Unreachable(cause) if cause.ends_with("No cluster leader"))
+    }
+
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Unanswered(_))
     }

@@ -1,15 +1,20 @@
 //! A typed client for Nomad's HTTP API. It knows nothing of Kubernetes.
 
+pub mod agent;
 mod client;
+pub mod diagnostics;
 mod endpoint;
 mod error;
 pub mod events;
 pub mod jobs;
+pub mod keyring;
 pub mod nodes;
 pub mod plan;
+pub mod raft;
 pub mod runtime;
 pub mod scheduler;
 pub mod schema;
+pub mod snapshot;
 mod status;
 pub mod variables;
 

@@ -6,10 +6,10 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::agent::{AGENT_READ, AGENT_TIMEOUT};
 use super::client::not_nomad;
 use super::{Client, Error, Result, nullable};
 
-const AGENT_READ: &str = "agent read";
 const CONFIGURATION: &str = "operator/scheduler/configuration";
 /// Every list has it, and Nomad refuses one without.
 pub const CORE: &str = "_core";
@@ -44,15 +44,6 @@ pub struct ServerWorkers {
     pub workers: Workers,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Member {
-    pub name: String,
-    pub addr: String,
-    pub status: String,
-    pub tags: BTreeMap<String, String>,
-}
-
 impl Client {
     /// It stays JSON, because a write replaces every field, those of a newer Nomad too.
     pub async fn scheduler_configuration(&self) -> Result<Value> {
@@ -72,19 +63,10 @@ impl Client {
         reply.updated.then_some(()).ok_or(Error::Raced)
     }
 
-    /// The servers of every region.
-    pub async fn members(&self) -> Result<Vec<Member>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Reply {
-            members: Vec<Member>,
-        }
-        Ok(self.get("agent.members", "agent/members", "node read").json::<Reply>().await?.members)
-    }
-
     /// Those of the very server that answers: these calls are never forwarded.
     pub async fn workers(&self) -> Result<ServerWorkers> {
-        let workers = self.get("workers.read", "agent/schedulers/config", AGENT_READ).json().await?;
+        let call = self.get("workers.read", "agent/schedulers/config", AGENT_READ);
+        let workers = call.timeout(AGENT_TIMEOUT).json().await?;
         self.trust_as_nomad();
         Ok(workers)
     }
@@ -95,7 +77,8 @@ impl Client {
 
     /// How many workers are in each state, such as Started or Paused.
     pub async fn worker_states(&self) -> Result<BTreeMap<String, u64>> {
-        let reply: Value = self.get("workers.list", "agent/schedulers", AGENT_READ).json().await?;
+        let reply: Value =
+            self.get("workers.list", "agent/schedulers", AGENT_READ).timeout(AGENT_TIMEOUT).json().await?;
         let mut states = BTreeMap::new();
         for state in super::jobs::items(&reply["schedulers"]).iter().filter_map(|worker| worker["status"].as_str()) {
             *states.entry(crate::text::clip(state, 32)).or_default() += 1;
@@ -104,7 +87,7 @@ impl Client {
     }
 
     pub async fn worker_limits(&self) -> Result<WorkerLimits> {
-        let agent: Value = self.get("agent.self", "agent/self", AGENT_READ).json().await?;
+        let agent = self.agent().await?.0;
         let mut names: Vec<&str> = super::jobs::items(&agent["config"]["Server"]["EnabledSchedulers"])
             .iter()
             .filter_map(Value::as_str)

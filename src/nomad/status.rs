@@ -13,6 +13,11 @@ impl Client {
         leader.parse::<std::net::SocketAddr>().map(|_| leader).map_err(|_| not_nomad())
     }
 
+    /// The RPC address of each server in Raft.
+    pub async fn peers(&self) -> Result<Vec<String>> {
+        self.get("status.peers", "status/peers", "no permission").json().await
+    }
+
     pub async fn regions(&self) -> Result<Vec<String>> {
         self.get("regions", "regions", "no permission").json().await
     }
@@ -28,8 +33,7 @@ impl Client {
     }
 
     pub async fn version(&self) -> Result<Option<String>> {
-        let agent: Value = self.get("agent.self", "agent/self", "agent read").json().await?;
-        Ok(agent["config"]["Version"]["Version"].as_str().map(str::to_owned))
+        Ok(self.agent().await?.0["config"]["Version"]["Version"].as_str().map(str::to_owned))
     }
 
     /// The namespaces in which the token has any capability.

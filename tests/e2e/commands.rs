@@ -39,6 +39,23 @@ fn a_wrong_set_up_ends_at_once_with_its_cause() {
 }
 
 #[test]
+fn the_crds_of_an_earlier_release_are_enough_for_its_kinds() {
+    let kube = Kube::start();
+    let install = |plural: &str| {
+        output(kube.kubectl().args(["apply", "--server-side", "-f"]).arg(repository(&format!("crds/{plural}.yaml"))))
+    };
+    let _ = ["nomadconnections", "nomadjobs", "nomadnodemetas", "schedulerconfigs"].map(install);
+    kube.wait_for_crds();
+    let world = World::in_namespace(Namespace::named(Cluster::of(kube), "apps"), SERVER_ONLY, |_, _| {});
+    world.deploy(&Job::idle("web"), json!({}));
+    assert_contains(world.operator.process.log(), "this kind is not served for now");
+
+    world.cluster.kube.install_crds();
+    world.apply("NomadGossipKeyring", "late", json!({"keySecretRef": {"name": "none"}}));
+    world.wait("NomadGossipKeyring/late", "SourceNotFound");
+}
+
+#[test]
 fn sigterm_lets_a_write_finish_and_exits_cleanly() {
     let mut world = World::new();
     let pid = world.operator.process.id();

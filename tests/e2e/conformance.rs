@@ -3,22 +3,24 @@
 use crate::support::*;
 
 pub struct Subject {
-    kind: &'static str,
-    ready: &'static str,
+    pub kind: &'static str,
+    pub ready: &'static str,
     /// Two specs that want different values of one thing, and the JSON of those values in Nomad.
-    specs: fn() -> [(Value, Value); 2],
-    /// The policy under which a deletion undoes the resource's work.
-    undo: &'static str,
+    pub specs: fn(&Namespace) -> [(Value, Value); 2],
+    /// The policy under which a deletion undoes the resource's work, if there is one.
+    undo: Option<&'static str>,
+    /// It looks for drift so seldom that the test asks it to.
+    is_slow_to_notice: bool,
     read: fn(&Nomad) -> Value,
     /// Changes the value behind the operator's back.
     disturb: fn(&Nomad),
 }
 
-pub const KINDS: [Subject; 3] = [
+pub const KINDS: [Subject; 4] = [
     Subject {
         kind: "NomadJob",
         ready: "Healthy",
-        specs: || {
+        specs: |_| {
             [60, 70].map(|priority| {
                 (
                     json!({"jobspec": Job::idle("conform").in_job(&format!("priority = {priority}")).hcl()}),
@@ -26,24 +28,26 @@ pub const KINDS: [Subject; 3] = [
                 )
             })
         },
-        undo: "Purge",
+        undo: Some("Purge"),
+        is_slow_to_notice: false,
         read: |nomad| nomad.find("job/conform").unwrap_or_default()["Priority"].take(),
         disturb: |nomad| nomad.edit_job("conform", |job| job["Priority"] = json!(80)),
     },
     Subject {
         kind: "NomadNodeMeta",
         ready: "Synced",
-        specs: || {
+        specs: |_| {
             ["a", "b"].map(|value| (json!({"selector": {"all": true}, "meta": {"conform": value}}), json!(value)))
         },
-        undo: "Restore",
+        undo: Some("Restore"),
+        is_slow_to_notice: false,
         read: |nomad| nomad.get(&nomad.meta_path())["Meta"]["conform"].take(),
         disturb: |nomad| drop(nomad.post(&nomad.meta_path(), json!({"Meta": {"conform": "c"}}))),
     },
     Subject {
         kind: "SchedulerConfig",
         ready: "Synced",
-        specs: || {
+        specs: |_| {
             [("spread", true), ("binpack", true)].map(|(algorithm, memory)| {
                 (
                     json!({"schedulerAlgorithm": algorithm, "memoryOversubscriptionEnabled": memory}),
@@ -51,26 +55,48 @@ pub const KINDS: [Subject; 3] = [
                 )
             })
         },
-        undo: "Restore",
+        undo: Some("Restore"),
+        is_slow_to_notice: false,
         read: |nomad| {
             let config = &nomad.get("operator/scheduler/configuration")["SchedulerConfig"];
             json!([config["SchedulerAlgorithm"], config["MemoryOversubscriptionEnabled"]])
         },
         disturb: |nomad| nomad.edit_scheduler(|config| config["MemoryOversubscriptionEnabled"] = json!(false)),
     },
+    Subject {
+        kind: "NomadGossipKeyring",
+        ready: "Synced",
+        specs: |space| {
+            ["YWFhYWFhYWFhYWFhYWFhYQ==", "YmJiYmJiYmJiYmJiYmJiYg=="].map(|key| {
+                let name = key[..4].to_lowercase();
+                space.secret(&name, json!({"key": key}));
+                (json!({"keySecretRef": {"name": name}}), json!({key: 1}))
+            })
+        },
+        undo: None,
+        is_slow_to_notice: true,
+        read: |nomad| nomad.get("agent/keyring/list")["Keys"].take(),
+        disturb: |nomad| drop(nomad.post("agent/keyring/install", json!({"Key": "Y2NjY2NjY2NjY2NjY2NjYw=="}))),
+    },
 ];
 
 /// The operator must reach `nomad` through `proxy`, as the default connection of `space`.
 pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::Proxy) {
     let Subject { kind, ready, undo, .. } = *subject;
-    let [(first, one), (second, two)] = (subject.specs)();
+    let [(first, one), (second, two)] = (subject.specs)(space);
     let (main, rival) = (&format!("{kind}/main"), &format!("{kind}/rival"));
     let (read, untouched) = (|| (subject.read)(nomad), (subject.read)(nomad));
     let apply = |name: &str, spec: &Value, more: Value| {
         let mut spec = spec.clone();
-        spec["deletionPolicy"] = json!(undo);
+        if let Some(undo) = undo {
+            spec["deletionPolicy"] = json!(undo);
+        }
         spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         space.apply(kind, name, spec);
+    };
+    let disturb = || {
+        (subject.disturb)(nomad);
+        subject.is_slow_to_notice.then(|| space.reconcile(main));
     };
     let wait_withheld = |wanted: &str, is_drift: bool| {
         space.wait_for(main, wanted, |it| {
@@ -104,7 +130,7 @@ pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::P
     // Drift is put back, even while a new revision waits for its dependency.
     apply("main", &second, json!({"dependsOn": [{"name": "gate"}]}));
     space.wait(main, "DependencyNotReady");
-    (subject.disturb)(nomad);
+    disturb();
     wait_until("the repair", || read() == one);
     space.wait_event("DriftCorrected", "");
 
@@ -112,7 +138,7 @@ pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::P
     apply("main", &first, json!({"driftPolicy": "Warn"}));
     space.wait(main, ready);
     proxy.assert_no_writes(|| {
-        (subject.disturb)(nomad);
+        disturb();
         wait_withheld("Drifted", true);
         apply("main", &first, json!({"suspend": true}));
         wait_withheld("Suspended", true);
@@ -132,11 +158,14 @@ pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::P
     // A suspended resource's deletion waits, and then undoes its work.
     space.set(main, json!({"suspend": true}));
     space.begin_deletion(main);
-    space.wait(main, "DeletionBlocked");
-    assert_eq!(read(), two);
-    space.set(main, json!({"suspend": false}));
+    if undo.is_some() {
+        space.wait(main, "DeletionBlocked");
+        assert_eq!(read(), two);
+        space.set(main, json!({"suspend": false}));
+    }
     space.wait_gone(main);
-    assert_eq!((read(), nomad.get("vars?prefix=nomad-operator/")), (untouched, json!([])));
+    let left = if undo.is_some() { untouched } else { two };
+    assert_eq!((read(), nomad.get("vars?prefix=nomad-operator/")), (left, json!([])));
 }
 
 fn conforms(kind: &str) {

@@ -5,7 +5,6 @@ use crate::stack::sandbox::free_port;
 use crate::support::proxy::Action;
 use crate::support::*;
 
-const SECURE: Options = Options { acl: true, tls: true, servers: 1, client: true };
 const PROD: &str = "NomadConnection/prod";
 
 fn through_prod() -> Value {

@@ -65,3 +65,12 @@ fn node_meta_and_scheduler() {
     world.wait_saying("NomadNodeMeta/rack-r1", "Synced", "1 of 1");
     assert_eq!(world.wait("SchedulerConfig/scheduler", "Synced")["status"]["servers"][0]["numSchedulers"], 1);
 }
+
+#[test]
+fn gossip() {
+    let world = World::managed(SERVER_ONLY);
+    let key = world.nomad.sandbox.write("key", output(&mut world.command("keygen")));
+    output(world.kubectl().args(["create", "secret", "generic", "gossip", "--from-file"]).arg(key));
+    apply(&world, "gossip");
+    world.wait_event("Rotated", "is primary");
+}

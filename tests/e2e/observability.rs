@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::conformance::{KINDS, Subject};
 use crate::support::*;
 
 #[test]
@@ -50,14 +51,9 @@ fn lua(value: &Value) -> String {
 #[test]
 fn argo_cd_judges_every_status_of_every_kind_rightly() {
     let world = World::new();
-    let specs = [
-        ("NomadJob", "Healthy", json!({"jobspec": Job::service("web").hcl()})),
-        ("NomadNodeMeta", "Synced", json!({"selector": {"all": true}, "meta": {"a": "1"}})),
-        ("SchedulerConfig", "Synced", json!({"schedulerAlgorithm": "spread"})),
-    ];
-    for (kind, ready, spec) in &specs {
+    for Subject { kind, ready, specs, .. } in &KINDS {
         let resource = &format!("{kind}/x");
-        world.apply(kind, "x", spec.clone());
+        world.apply(kind, "x", specs(&world)[0].0.clone());
         world.wait(resource, ready);
         world.set(resource, json!({"suspend": true}));
         world.wait(resource, "Suspended");
@@ -71,7 +67,7 @@ fn argo_cd_judges_every_status_of_every_kind_rightly() {
         world.wait("NomadConnection/x", wanted);
     }
 
-    let kinds = ["NomadJob", "NomadNodeMeta", "SchedulerConfig", "NomadConnection"];
+    let kinds: Vec<&str> = KINDS.iter().map(|subject| subject.kind).chain(["NomadConnection"]).collect();
     let objects: Vec<Value> = kinds.iter().flat_map(|kind| world.history_of(&format!("{kind}/x"))).collect();
     let config: Value =
         serde_saphyr::from_str(&std::fs::read_to_string(repository("gitops/argocd/argocd-cm.yaml")).unwrap()).unwrap();
@@ -97,5 +93,5 @@ fn argo_cd_judges_every_status_of_every_kind_rightly() {
         assert_eq!(verdict, expected, "{}", object["status"]);
         seen.insert((object["kind"].to_string(), verdict));
     }
-    assert_eq!(seen.len(), 4 * 3 + 3, "{seen:?}");
+    assert_eq!(seen.len(), 4 * KINDS.len() + 3, "{seen:?}");
 }

@@ -4,7 +4,6 @@ use crate::support::*;
 
 const KIND: &str = "SchedulerConfig";
 const MAIN: &str = "SchedulerConfig/main";
-const SERVER_ONLY: Options = Options { acl: false, tls: false, servers: 1, client: false };
 
 fn config(world: &World) -> Value {
     world.nomad.get("operator/scheduler/configuration")["SchedulerConfig"].take()

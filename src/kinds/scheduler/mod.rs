@@ -68,11 +68,7 @@ impl Kind for SchedulerKind {
 
 async fn observe(pass: &Pass) -> Result<(Access, Claim<SchedulerClaim>)> {
     let access = pass.connect().await?;
-    pass.watch.on(access.connection.claims().version_topic(claim_key()));
-    let claim = Claim::<SchedulerClaim>::read(&access.connection.client, claim_key()).await?;
-    if pass.is_retargeted(&access.connection) && !claim.content.ownership.knows(&pass.holder()) {
-        return Err(pass.target_changed());
-    }
+    let claim = pass.read_claim(&access, claim_key(), |it: &SchedulerClaim| &it.ownership).await?;
     Ok((access, claim))
 }
 

@@ -1,17 +1,15 @@
 //! Finds the region's servers, and reads and sets the workers of each.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::api::{ServerStatus, WorkersSpec};
 use super::settings::steps;
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::connect::Access;
-use crate::nomad::scheduler::{CORE, Member, WorkerLimits, Workers};
-use crate::nomad::{self, Client};
+use crate::nomad::Client;
+use crate::nomad::agent::Member;
+use crate::nomad::scheduler::{CORE, WorkerLimits, Workers};
 use crate::text::clip;
-
-const SERVER_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Server {
     /// Its name in gossip, which ends in its region.
@@ -43,10 +41,8 @@ impl Servers {
         let connection = &access.connection;
         let region = connection.region().await?;
         let mut members = connection.client.members().await?;
-        members.retain(|member| {
-            member.status != "left" && member.tags.get("region").is_some_and(|theirs| theirs == region)
-        });
-        let alive = || members.iter().filter(|member| member.status == "alive");
+        members.retain(|member| !member.has_left() && member.tag("region") == region);
+        let alive = || members.iter().filter(|member| member.is_alive());
         let name = |member: &Member| member.name.clone();
         let mut servers =
             Self { members: members.iter().map(name).collect(), alive: alive().map(name).collect(), ..Self::default() };
@@ -92,11 +88,8 @@ impl Servers {
         }
         for member in &members {
             if !servers.has(&member.name) && !servers.silent.iter().any(|silent| silent.name == member.name) {
-                let cause = if member.status == "alive" {
-                    "no address in spec.workers.servers reaches it"
-                } else {
-                    "it is down"
-                };
+                let cause =
+                    if member.is_alive() { "no address in spec.workers.servers reaches it" } else { "it is down" };
                 servers.silent.push(Silent { name: member.name.clone(), cause: cause.to_owned(), trouble: None });
             }
         }
@@ -143,9 +136,7 @@ impl Servers {
 impl Server {
     async fn read(client: Result<Client>) -> Result<Self> {
         let client = client?;
-        let read = async { Ok::<_, nomad::Error>((client.workers().await?, client.worker_states().await?)) };
-        let late = |_| nomad::Error::Unanswered("it did not answer in time".to_owned());
-        let (reply, states) = tokio::time::timeout(SERVER_TIMEOUT, read).await.map_err(late)??;
+        let (reply, states) = (client.workers().await?, client.worker_states().await?);
         Ok(Self { name: reply.server_id, client, workers: reply.workers, states })
     }
 

@@ -25,6 +25,10 @@ use crate::stack::kube::Kube;
 
 pub const RETRY: &str = "nomad-operator.dev/retry";
 
+pub const SECURE: Options = Options { acl: true, tls: true, servers: 1, client: true, encrypt: true };
+pub const SERVER_ONLY: Options = Options { acl: false, tls: false, client: false, ..SECURE };
+pub const THREE_SECURE: Options = Options { servers: 3, ..SECURE };
+
 /// An API server, and a record of every status in it.
 pub struct Cluster {
     pub kube: Kube,
@@ -76,9 +80,36 @@ impl World {
 
     pub fn in_namespace(namespace: Namespace, options: Options, configure: impl FnOnce(&Nomad, &mut Command)) -> Self {
         let nomad = Nomad::start(options);
-        let proxy = Proxy::start(&nomad.url);
+        let proxy = Proxy::start(&if options.tls { proxy::without_tls(&nomad) } else { nomad.url.clone() });
         let operator = namespace.operator(|command| configure(&nomad, command.env("NOMAD_ADDR", &proxy.url)));
         Self { operator, proxy, nomad, namespace }
+    }
+
+    /// The operator has the management token.
+    pub fn managed(options: Options) -> Self {
+        Self::with(options, |nomad, command| _ = command.envs(nomad.token.iter().map(|it| ("NOMAD_TOKEN", it))))
+    }
+
+    /// A NomadConnection that reaches Nomad directly, over mutual TLS.
+    pub fn secure_connection(&self, name: &str, token: &str) {
+        let authority = self.nomad.authority.as_ref().unwrap();
+        let (certificate, key) = authority.issue("cli.global.nomad");
+        self.secret(name, json!({"token": token, "ca.crt": authority.pem(), "tls.crt": certificate, "tls.key": key}));
+        let tls = json!({"secretName": name, "serverName": crate::stack::nomad::SERVER_NAME});
+        self.apply(
+            "NomadConnection",
+            name,
+            json!({"address": self.nomad.url, "tokenSecretRef": {"name": name}, "tls": tls}),
+        );
+    }
+
+    /// The program, with this Nomad's variables and this namespace's kubeconfig, in a scratch folder.
+    pub fn command(&self, args: &str) -> Command {
+        let kube = &self.cluster.kube;
+        let mut command = self.nomad.tool(crate::stack::operator::program());
+        command.env("KUBECONFIG", kube.kubeconfig_for(&self.name, &kube.token));
+        command.current_dir(&self.nomad.sandbox.dir).args(args.split_whitespace());
+        command
     }
 
     /// Applies a NomadJob named after the job. `more` is the rest of its spec.

@@ -4,6 +4,9 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use super::Nomad;
 
 pub enum Action {
     Forward,
@@ -100,18 +103,48 @@ impl Proxy {
     }
 }
 
-fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::Result<()> {
-    let mut client = &**shared;
+/// A plain address for a Nomad that speaks mutual TLS, so that a [`Proxy`] can stand in front of it.
+pub fn without_tls(nomad: &Nomad) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, upstream, http) =
+        (format!("http://{}", listener.local_addr().unwrap()), nomad.url.clone(), nomad.http.clone());
+    let pass_on = move |mut client: &TcpStream| {
+        let (head, body) = read_request(client)?;
+        let mut words = head.split(' ');
+        let (method, path) = (words.next().unwrap().parse().unwrap(), words.next().unwrap());
+        let token = head.lines().find_map(|line| line.strip_prefix("x-nomad-token: ")).unwrap_or_default();
+        let request = http.request(method, format!("{upstream}{path}")).header("X-Nomad-Token", token).body(body);
+        let mut response = request.timeout(Duration::from_secs(600)).send().map_err(io::Error::other)?;
+        let headers = response.headers().iter().filter(|(name, _)| *name != "transfer-encoding");
+        let headers: String = headers.map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap())).collect();
+        write!(client, "HTTP/1.1 {}\r\n{headers}connection: close\r\n\r\n", response.status())?;
+        io::copy(&mut response, &mut client)
+    };
+    std::thread::spawn(move || {
+        for (client, pass_on) in listener.incoming().flatten().zip(std::iter::repeat(pass_on)) {
+            std::thread::spawn(move || pass_on(&client));
+        }
+    });
+    url
+}
+
+fn read_request(client: &TcpStream) -> io::Result<(String, Vec<u8>)> {
     let mut reader = BufReader::new(client);
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         if reader.read_line(&mut head)? == 0 {
-            return Ok(());
+            return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
+    Ok((head, body))
+}
+
+fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::Result<()> {
+    let mut client = &**shared;
+    let (head, body) = read_request(client)?;
     let request = head.split(" HTTP/").next().unwrap_or_default();
     let rule = {
         let mut state = state.lock().unwrap();
@@ -144,10 +177,11 @@ fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::R
         }
         Action::DropReply => io::copy(&mut forward()?, &mut io::sink()).map(drop),
         Action::HalfReply => {
-            let mut start = [0; 4096];
-            let length = forward()?.read(&mut start)?;
-            let head = start[..length].windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap_or(0);
-            client.write_all(&start[..head + (length - head) / 2])
+            let (mut reply, mut head) = (BufReader::new(forward()?), String::new());
+            while !head.ends_with("\r\n\r\n") && reply.read_line(&mut head)? > 0 {}
+            let body = reply.fill_buf()?;
+            let kept = if body.is_empty() { head.len() / 2 } else { head.len() + body.len() / 2 };
+            client.write_all(&[head.as_bytes(), body].concat()[..kept])
         }
         Action::Drop => Ok(()),
         Action::Hang => client.read(&mut [0]).map(drop),

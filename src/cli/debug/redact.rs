@@ -1,0 +1,147 @@
+//! Redaction by allow-list: a text, list or object that is not named here does not reach the bundle.
+//! That goes for the fields of a newer Nomad too.
+
+use serde_json::{Value, json};
+
+const REDACTED: &str = "<redacted>";
+
+/// Field names, divided by white space. A number or boolean is kept wherever the walk gets to it.
+pub struct AllowList {
+    /// Text, or a list of texts.
+    texts: &'static str,
+    /// Objects with fixed keys, or lists of them.
+    records: &'static str,
+    /// Records under keys that are names of groups, tasks, drivers or disks.
+    tables: &'static str,
+    /// Filled by the program itself, whatever the keys.
+    whole: &'static str,
+    /// Users' maps, of which only the keys are kept.
+    keys: &'static str,
+}
+
+pub const NOMAD: AllowList = AllowList {
+    texts: "Addr Address AgentID Alias BindAddr BlockedEval BuildDate CIDR CPU ClientDescription ClientStatus \
+        CollectionInterval ComputedClass DataDir Datacenter Datacenters DeploymentID DesiredDescription DesiredStatus Device \
+        EnabledSchedulers EvalID Family Files FinishedAt FollowupEvalID ForceDeadline HTTP HTTPAddr ID IP JobID JobType \
+        LastContact LastContactThreshold LastRestart Leader LogLevel Mode Mountpoint Name Namespace NextAllocation NextEval \
+        Node NodeClass NodeID NodeName NodePool OS ParentID PlacedCanaries PreviousEval RPC RaftProtocol Region \
+        RequireProgressBy Revision SchedulerAlgorithm SchedulingEligibility Serf SerfStatus ServerDC ServerName \
+        ServerRegion ServerStabilizationTime StableSince StartedAt State Status StatusDescription Subsystem TaskGroup \
+        Timestamp TriggeredBy Type UpdateTime UpdatedAt Version Voters WaitUntil \
+        address alloc_id datacenter enabled_schedulers host id job namespace netmask network node_class node_id node_pool \
+        node_status peer_id server_id started status task task_group type workload_status",
+    records: "ACL Addresses AdvertiseAddrs AllocDirStats Autopilot CPU Children Client Consuls Counters Cpu \
+        DeploymentStatus DesiredTransition DiskStats DrainStrategy Events Gauges HostData JobSummary Labels LastDrain Limits \
+        Members Memory Network Networks NodeNetworks NodeResources PlanRejectionTracker Plugins Points Ports \
+        PreemptionConfig RescheduleTracker Reserved ReservedResources Samples SchedulerConfig Server Servers TLSConfig \
+        Telemetry Vaults Version config member schedulers",
+    tables: "Disk Drivers FailedTGAllocs Summary TaskGroups TaskStates",
+    whole: "DimensionExhausted NodesAvailable QueuedAllocations stats \
+        Tags.build Tags.dc Tags.expect Tags.id Tags.port Tags.raft_vsn Tags.region Tags.role Tags.rpc_addr \
+        Attributes.consul.version Attributes.cpu.arch Attributes.cpu.modelname Attributes.cpu.numcores \
+        Attributes.driver.docker.version Attributes.kernel.name Attributes.kernel.version Attributes.memory.totalbytes \
+        Attributes.nomad.version Attributes.os.cgroups.version Attributes.os.name Attributes.os.version \
+        Attributes.unique.hostname Attributes.vault.version",
+    keys: "Attributes Environment Meta Tags",
+};
+
+pub const KUBERNETES: AllowList = AllowList {
+    texts: "address adoptionPolicy apiVersion changes countPolicy creationTimestamp datacenter deletionPolicy \
+        deletionTimestamp driftPolicy eventTime finalizers id idChangePolicy image installation jobId key kind kinds \
+        lastHandledReconcileAt lastTimestamp lastTransitionTime leader member mergePolicy message missingServers name \
+        namespace namespaces nomadNamespace nomadNamespaces onOutsideStop path phase primaryKeyFingerprint reason region \
+        rerunPolicy revision schedulerAlgorithm secretName serverName status timeout type uid version versions",
+    records: "acl clients conditions configMapKeyRef configMapRef connectionRef dependsOn deployment filesFrom grants \
+        groups involvedObject itemsFrom jobspecFrom keySecretRef metadata pendingNodes plan preemption secretKeyRef \
+        secretRef servers spec status takeOverFrom tls tokenSecretRef upgrade variablesFrom workers",
+    tables: "",
+    whole: "annotations.nomad-operator.dev/paused-until annotations.nomad-operator.dev/holdings",
+    keys: "annotations meta variables",
+};
+
+/// Reasons of conditions and events whose message is made of names and the operator's own words.
+/// The others may quote a jobspec, a constraint or a task's error.
+const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Completed Conflict ConnectionNotReady Deleting \
+    DependencyCycle DependencyNotReady DriftCorrected Drifted Healthy NodesPending NomadUnavailable NotGranted NotOwned \
+    Orphaned PermissionDenied Promoted Purged Registered Restored Rotated SourceNotFound Stopped StoppedOutside Stopping \
+    Submitted Synced TargetChanged TookOver";
+
+fn has(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// A bare text or list of texts is kept: the only replies of that shape are addresses and regions.
+pub fn apply(value: &mut Value, allowed: &AllowList) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| apply(item, allowed)),
+        Value::Object(fields) => {
+            let reason = fields.get("reason").and_then(Value::as_str).map(str::to_owned);
+            if let Some(Value::String(message)) = fields.get_mut("message") {
+                let plain = reason.is_some_and(|reason| has(PLAIN_REASONS, &reason));
+                let kept = if plain { message.find("Nomad answered 500") } else { Some(0) };
+                kept.inspect(|kept| message.replace_range(kept.., REDACTED));
+            }
+            fields.iter_mut().for_each(|(name, value)| field(name, value, allowed));
+        }
+        _ => {}
+    }
+}
+
+fn field(name: &str, value: &mut Value, allowed: &AllowList) {
+    match value {
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        Value::String(text) if text.is_empty() || has(allowed.texts, name) => {}
+        Value::Array(items) if has(allowed.texts, name) || has(allowed.records, name) || items.is_empty() => {
+            items.iter_mut().for_each(|item| field(name, item, allowed));
+        }
+        Value::Object(_) if has(allowed.whole, name) => {}
+        Value::Object(_) if has(allowed.records, name) => apply(value, allowed),
+        Value::Object(rows) if has(allowed.tables, name) => {
+            for row in rows.values_mut() {
+                if row.is_string() { *row = json!(REDACTED) } else { apply(row, allowed) }
+            }
+        }
+        Value::Object(map) if has(allowed.keys, name) || map.is_empty() => {
+            let hidden = map.iter_mut().filter(|(key, _)| !has(allowed.whole, &format!("{name}.{key}")));
+            hidden.for_each(|(_, value)| *value = json!(REDACTED));
+        }
+        _ => *value = json!(REDACTED),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_listed_stays() {
+        let r = REDACTED;
+        for (allowed, mut value, expected) in [
+            (&NOMAD, json!({"ID": "a", "Index": 1, "New": "x"}), json!({"ID": "a", "Index": 1, "New": r})),
+            (&NOMAD, json!({"Config": {"Name": "x", "pin": 1}, "Args": [1]}), json!({"Config": r, "Args": r})),
+            (&NOMAD, json!({"Name": {"Name": "x"}, "Servers": ["x"]}), json!({"Name": r, "Servers": [r]})),
+            (&NOMAD, json!({"Environment": {"ID": "x", "N": 1}}), json!({"Environment": {"ID": r, "N": r}})),
+            (&NOMAD, json!({"Tags": {"build": "1", "x": "x"}}), json!({"Tags": {"build": "1", "x": r}})),
+            (
+                &NOMAD,
+                json!({"TaskStates": {"t": {"Events": [{"Type": "a", "DisplayMessage": "x"}]}}}),
+                json!({"TaskStates": {"t": {"Events": [{"Type": "a", "DisplayMessage": r}]}}}),
+            ),
+            (&KUBERNETES, json!({"spec": {"variables": {"name": 1}}}), json!({"spec": {"variables": {"name": r}}})),
+            (
+                &KUBERNETES,
+                json!({"reason": "InvalidSpec", "message": "x"}),
+                json!({"reason": "InvalidSpec", "message": r}),
+            ),
+            (&KUBERNETES, json!({"reason": "Conflict", "message": "a"}), json!({"reason": "Conflict", "message": "a"})),
+            (
+                &KUBERNETES,
+                json!({"reason": "NomadUnavailable", "message": "a: Nomad answered 500: x"}),
+                json!({"reason": "NomadUnavailable", "message": "a: <redacted>"}),
+            ),
+        ] {
+            apply(&mut value, allowed);
+            assert_eq!(value, expected);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! How a command finds its Nomad.
+
+use anyhow::Context;
+
+use crate::connect::{Access, Standalone};
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Finding Nomad")]
+pub struct Target {
+    /// Use this NomadConnection, through the kubeconfig [default: NOMAD_ADDR, NOMAD_TOKEN and the other variables of Nomad's CLI]
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = connection)]
+    pub connection: Option<Named>,
+
+    /// Send requests here, with the same credentials; for a port-forward, or to pick one server
+    #[arg(long, value_name = "URL")]
+    address: Option<String>,
+}
+
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub struct Named {
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+fn connection(text: &str) -> Result<Named, &'static str> {
+    let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
+    let is_valid = name.split('.').all(|part| super::run::namespace(part).is_ok());
+    let name = is_valid.then(|| name.trim().to_owned()).ok_or("write it like platform/production")?;
+    Ok(Named { namespace: namespace.map(super::run::namespace).transpose()?, name })
+}
+
+impl Target {
+    pub async fn open(&self) -> anyhow::Result<Access> {
+        let mut found = match &self.connection {
+            Some(Named { namespace, name }) => Standalone::from_resource(namespace.as_deref(), name).await?,
+            None => Standalone::from_env().await?,
+        };
+        if let Some(address) = &self.address {
+            found.set_address(address);
+        }
+        found.open().context("the connection to Nomad is set up wrongly")
+    }
+}

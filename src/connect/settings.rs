@@ -1,0 +1,36 @@
+//! A NomadConnection's spec and Secrets, as a client's settings.
+
+use crate::api::connection::ConnectionSpec;
+use crate::api::verdict::{Reason, Result};
+use crate::cluster::{SourceKey, SourceKind, Sources};
+use crate::nomad::Settings;
+use crate::wake::{Key, Watch};
+
+pub(super) async fn of(sources: &Sources, watch: &Watch, key: &Key, spec: &ConnectionSpec) -> Result<Settings> {
+    let tls = spec.tls.clone().unwrap_or_default();
+    let mut settings = Settings {
+        addresses: std::iter::once(&spec.address).chain(&spec.fallback_addresses).cloned().collect(),
+        region: spec.region.clone(),
+        server_name: tls.server_name,
+        ..Settings::default()
+    };
+    let secret = |name: &str| SourceKey::new(SourceKind::Secret, &key.namespace, name);
+    let lacks =
+        |name: &str, keys: &str| Reason::SourceNotFound.because(format!("{} has no {keys}; add it", secret(name)));
+    if let Some(reference) = &spec.token_secret_ref {
+        let name = reference.key.as_deref().unwrap_or("token");
+        let secret = sources.require(watch, &secret(&reference.name)).await?;
+        let token = secret.data.get(name).ok_or_else(|| lacks(&reference.name, &format!("key {name:?}")))?;
+        settings.token = Some(String::from_utf8_lossy(token).into_owned());
+    }
+    if let Some(name) = &tls.secret_name {
+        let secret = sources.require(watch, &secret(name)).await?;
+        let [ca, cert, key] =
+            ["ca.crt", "tls.crt", "tls.key"].map(|name| secret.data.get(name).filter(|pem| !pem.is_empty()).cloned());
+        if ca.is_none() && cert.is_none() {
+            return Err(lacks(name, "ca.crt or tls.crt"));
+        }
+        (settings.ca_pem, settings.cert_pem, settings.key_pem) = (ca, cert, key);
+    }
+    Ok(settings)
+}

@@ -1,0 +1,52 @@
+//! Connections for commands, which have no caches and nothing to wake.
+
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use kube::Api;
+
+use super::feed::Feeder;
+use super::{Access, Connection, DefaultConnection, settings};
+use crate::api::connection::{KIND, NomadConnection};
+use crate::cluster::{self, Sources};
+use crate::fence::Fence;
+use crate::nomad::{Client, Settings};
+use crate::wake::{Hub, Key, Queue, Topic, Watch};
+
+pub struct Standalone {
+    settings: Settings,
+    default_namespace: String,
+}
+
+impl Standalone {
+    pub async fn from_env() -> anyhow::Result<Self> {
+        let default = DefaultConnection::for_command();
+        let settings = default.load().await.map_err(|cause| anyhow!(cause))?;
+        Ok(Self { settings, default_namespace: default.nomad_namespace.unwrap_or_else(|| "default".to_owned()) })
+    }
+
+    /// `namespace` defaults to that of the kubeconfig's context.
+    pub async fn from_resource(namespace: Option<&str>, name: &str) -> anyhow::Result<Self> {
+        let kube = cluster::client().await?;
+        let key = Key::new(KIND, namespace.unwrap_or(kube.default_namespace()), name);
+        let api = Api::<NomadConnection>::namespaced(kube.clone(), &key.namespace);
+        let found = cluster::call_optional(api.get(name)).await.with_context(|| format!("cannot read {key}"))?;
+        let spec = found.with_context(|| format!("{key} does not exist"))?.spec;
+        let hub = Hub::new(Queue::new(1));
+        let (sources, watch) = (Sources::new(kube, hub.clone()), Watch::new(hub, key.clone()));
+        let settings = settings::of(&sources, &watch, &key, &spec).await?;
+        Ok(Self { settings, default_namespace: "default".to_owned() })
+    }
+
+    pub fn set_address(&mut self, address: &str) {
+        self.settings.addresses = vec![address.to_owned()];
+    }
+
+    pub fn open(self) -> anyhow::Result<Access> {
+        let client = Client::new(&self.settings, Fence::default()).map_err(|cause| anyhow!(cause))?;
+        client.assume_nomad();
+        let feeder = Feeder { client, hub: Hub::new(Queue::new(1)), label: String::new(), topic: Topic::new("", ()) };
+        let connection = Arc::new(Connection::new(feeder, self.settings, self.default_namespace));
+        Ok(Access { connection, nomad_namespaces: None })
+    }
+}
