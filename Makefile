@@ -2,16 +2,20 @@ SERVERS := etcd kube-apiserver kubectl nomad
 WITH := scripts/with-tools.sh
 # The tests mostly wait on servers, so more of them run at once than a small machine has cores.
 THREADS ?= 5
-TEST = $(WITH) $(SERVERS) helm lua -- cargo test --locked
+TEST = $(WITH) $(SERVERS) kube-controller-manager nomad-1.9.7 nomad-1.11.3 helm lua -- cargo test --locked
 
-.PHONY: demo test lint test-alerts test-old-nomad soak bench generate
+.PHONY: demo test test-cluster lint test-alerts test-old-nomad soak bench generate
 
 demo:
 	@$(WITH) $(SERVERS) -- cargo build --locked --bin nomad-operator --example demo
 	@$(WITH) $(SERVERS) -- cargo run --locked --quiet --example demo
 
 test: lint
-	$(TEST) -- --test-threads=$(THREADS) $(ONLY)
+	$(TEST) -- --test-threads=$(THREADS) --skip cluster_long:: $(ONLY)
+
+# Every NomadCluster test. `test` leaves out the long ones.
+test-cluster:
+	$(TEST) --test e2e -- --test-threads=3 $(or $(ONLY),cluster:: cluster_long::)
 
 lint:
 	$(WITH) -- cargo fmt --check
@@ -27,7 +31,7 @@ test-alerts:
 
 test-old-nomad:
 	for version in 1.7.7 1.9.7; do \
-	  NOMAD_VERSION=$$version $(TEST) --test e2e -- --test-threads=$(THREADS) $(ONLY) || exit 1; \
+	  NOMAD_VERSION=$$version $(TEST) --test e2e -- --test-threads=$(THREADS) --skip cluster_long:: $(ONLY) || exit 1; \
 	done
 
 soak:

@@ -38,6 +38,7 @@ metadata:
 rules:
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadclusters
       - nomadconnections
       - nomadgossipkeyrings
       - nomadjobs
@@ -46,6 +47,7 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadclusters/status
       - nomadconnections/status
       - nomadgossipkeyrings/status
       - nomadjobs/status
@@ -73,6 +75,7 @@ metadata:
 rules:
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadclusters
       - nomadconnections
       - nomadgossipkeyrings
       - nomadjobs

@@ -33,6 +33,7 @@ is_usable() {
   command -v "$1" >/dev/null || return 1
   case $1 in
     nomad) [[ $(nomad version) == "Nomad v$nomad_version"* ]] ;;
+    nomad-[0-9]*) [[ $("$1" version) == "Nomad v${1#nomad-}"* ]] ;;
     kubectl) [[ $(kubectl version --client) == *"Client Version: v1.3"[345].* ]] ;;
     helm) [[ $(helm version --short) == v4.2.* ]] ;;
   esac

@@ -1,4 +1,4 @@
-//! etcd and kube-apiserver. There is no kubelet and no controller manager.
+//! etcd and kube-apiserver, and on request the controller manager. There is no kubelet.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,6 +18,8 @@ pub struct Kube {
     /// The administrator's.
     pub token: String,
     pub kubeconfig: PathBuf,
+    /// The first three bytes of a slice of loopback of its own. Services get the lower half.
+    pub network: String,
     http: Client,
     server: Mutex<(Process, Command)>,
     _etcd: Process,
@@ -61,7 +63,9 @@ impl Kube {
             "--service-account-key-file",
             &path("accounts.pub"),
         ]);
-        command.args(["--service-account-issuer=https://127.0.0.1", "--service-cluster-ip-range=127.96.0.0/16"]);
+        let network = format!("127.{}.{}", fastrand::u8(64..250), fastrand::u8(..));
+        command.args(["--service-account-issuer=https://127.0.0.1", "--allow-privileged"]);
+        command.arg(format!("--service-cluster-ip-range={network}.0/25"));
         let server = sandbox.spawn("kube-apiserver", &mut command);
 
         let root = reqwest::Certificate::from_pem(serving.cert.pem().as_bytes()).expect("PEM");
@@ -71,6 +75,7 @@ impl Kube {
             url,
             token,
             kubeconfig: PathBuf::new(),
+            network,
             http,
             server: Mutex::new((server, command)),
             _etcd: etcd,
@@ -96,6 +101,13 @@ impl Kube {
         server.0 = self.sandbox.spawn("kube-apiserver", &mut server.1);
         drop(server);
         self.wait_ready();
+    }
+
+    pub fn start_controllers(&self) -> Process {
+        let mut command = self.sandbox.command("kube-controller-manager");
+        command.arg("--kubeconfig").arg(&self.kubeconfig).args(["--leader-elect=false", "--secure-port=0"]);
+        command.arg("--controllers=statefulset,garbagecollector,serviceaccount,pvc-protection,disruption");
+        self.sandbox.spawn("kube-controller-manager", &mut command)
     }
 
     pub fn install_crds(&self) {
@@ -172,9 +184,17 @@ impl Kube {
     }
 }
 
-/// The collection of a core or operator kind in a namespace.
+/// The `apiVersion` of one of Kubernetes' kinds that the tests use, or of one of the operator's.
+pub fn api_version(kind: &str) -> &'static str {
+    match kind {
+        "Secret" | "ConfigMap" | "Event" | "Pod" | "Service" | "PersistentVolumeClaim" => "v1",
+        "StatefulSet" => "apps/v1",
+        "PodDisruptionBudget" => "policy/v1",
+        _ => API,
+    }
+}
+
 pub fn collection(kind: &str, namespace: &str) -> String {
-    let root =
-        if matches!(kind, "Secret" | "ConfigMap" | "Event") { "/api/v1".to_owned() } else { format!("/apis/{API}") };
-    format!("{root}/namespaces/{namespace}/{}s", kind.to_lowercase())
+    let (version, plural) = (api_version(kind), format!("{}s", kind.to_lowercase()).replace("cys", "cies"));
+    format!("/{}/{version}/namespaces/{namespace}/{plural}", if version == "v1" { "api" } else { "apis" })
 }

@@ -16,6 +16,27 @@ pub const SERVER_NAME: &str = "server.global.nomad";
 
 pub const GOSSIP_KEY: &str = "Zmlyc3QgZ29zc2lwIGtleQ==";
 
+/// Nomad's defaults would probe cloud metadata addresses, Consul and an update server.
+pub const NO_CALLS_OUT: &str = r#"
+    disable_update_check = true
+    consul {
+      auto_advertise   = false
+      server_auto_join = false
+      client_auto_join = false
+    }
+    client {
+      network_interface = "lo"
+      cpu_total_compute = 100000
+      memory_total_mb   = 100000
+      # A nearly full disk must not make the client collect allocations.
+      gc_disk_usage_threshold  = 100
+      gc_inode_usage_threshold = 100
+      options = {
+        "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
+        "driver.allowlist"     = "raw_exec"
+      }
+    }"#;
+
 #[derive(Clone, Copy)]
 pub struct Options {
     pub acl: bool,
@@ -67,6 +88,10 @@ impl Authority {
 
     pub fn pem(&self) -> String {
         self.0.pem()
+    }
+
+    pub fn key_pem(&self) -> String {
+        self.0.key().serialize_pem()
     }
 
     /// A certificate and its key.
@@ -148,28 +173,10 @@ impl Nomad {
     fn client_block(&self, extra: &str) -> String {
         let servers: Vec<String> = self.server_addresses(self.ports[1]);
         format!(
-            r#"client {{
-                 enabled           = true
-                 servers           = {servers:?}
-                 network_interface = "lo"
-                 cpu_total_compute = 100000
-                 memory_total_mb   = 100000
-                 # A nearly full disk must not make the client collect allocations.
-                 gc_disk_usage_threshold  = 100
-                 gc_inode_usage_threshold = 100
-                 options = {{
-                   "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
-                   "driver.allowlist"     = "raw_exec"
-                 }}
-                 {extra}
-               }}
-               plugin "raw_exec" {{
-                 config {{ enabled = true }}
-               }}"#
+            "client {{\n enabled = true\n servers = {servers:?}\n {extra}\n}}\nplugin \"raw_exec\" {{\n config {{ enabled = true }}\n}}"
         )
     }
 
-    /// Nomad's defaults would probe cloud metadata addresses, Consul and an update server.
     fn launch(&mut self, name: &str, host: &str, [http, rpc, serf]: [u16; 3], role: &str) {
         let dir = self.sandbox.dir.display();
         let tls = format!(
@@ -179,7 +186,6 @@ impl Nomad {
             r#"name                 = "{name}"
                data_dir             = "{dir}/{name}"
                bind_addr            = "{host}"
-               disable_update_check = true
                advertise {{
                  http = "{host}"
                  rpc  = "{host}"
@@ -190,11 +196,6 @@ impl Nomad {
                  rpc  = {rpc}
                  serf = {serf}
                }}
-               consul {{
-                 auto_advertise   = false
-                 server_auto_join = false
-                 client_auto_join = false
-               }}
                acl {{ enabled = {} }}
                {}
                {role}
@@ -203,7 +204,8 @@ impl Nomad {
             if self.options.tls { &tls } else { "" },
         );
         let mut command = self.sandbox.command("nomad");
-        command.args(["agent", "-config"]).arg(self.sandbox.write(&format!("{name}.hcl"), config));
+        command.args(["agent", "-config"]).arg(self.sandbox.write("no-calls-out.hcl", NO_CALLS_OUT));
+        command.arg("-config").arg(self.sandbox.write(&format!("{name}.hcl"), config));
         let url = format!("{}://{host}:{http}", if self.options.tls { "https" } else { "http" });
         self.agents.push(Agent {
             name: name.to_owned(),

@@ -7,6 +7,7 @@ pub mod verdict;
 
 pub const GROUP: &str = "nomad-operator.dev";
 pub const VERSION: &str = "v1alpha1";
+pub const CLUSTER_KIND: &str = "NomadCluster";
 pub const FINALIZER: &str = "nomad-operator.dev/cleanup";
 
 pub mod annotation {

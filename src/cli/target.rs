@@ -38,6 +38,7 @@ impl Target {
         if let Some(address) = &self.address {
             found.set_address(address);
         }
+        found.pick_address().await;
         found.open().context("the connection to Nomad is set up wrongly")
     }
 }

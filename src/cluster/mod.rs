@@ -25,6 +25,9 @@ pub enum Error {
     Conflict,
     #[error("{0}")]
     Forbidden(String),
+    /// The API server's words on an object that is wrong.
+    #[error("{0}")]
+    Invalid(String),
     #[error("{0}")]
     Other(String),
 }
@@ -33,7 +36,7 @@ impl From<Error> for Verdict {
     fn from(error: Error) -> Self {
         match error {
             Error::NotFound | Error::Conflict => Verdict::raced("The resource"),
-            Error::Forbidden(cause) | Error::Other(cause) => {
+            Error::Forbidden(cause) | Error::Invalid(cause) | Error::Other(cause) => {
                 Reason::Retrying.because(format!("Kubernetes: {cause}")).with_backoff()
             }
         }
@@ -42,8 +45,23 @@ impl From<Error> for Verdict {
 
 /// From the kubeconfig, or the pod's account.
 pub async fn client() -> Result<kube::Client, Error> {
-    let missing = |error| format!("cannot find a Kubernetes cluster; set KUBECONFIG, or run in a pod ({error})");
+    let missing =
+        |error| format!("cannot find a Kubernetes cluster; set KUBECONFIG, or run in a pod ({})", describe(&error));
     kube::Client::try_default().await.map_err(|error| Error::Other(missing(error)))
+}
+
+/// kube's own words would quote a reply that does not parse, a line of the kubeconfig, or the
+/// output of a credential plugin, and any of those may be a secret.
+fn describe(error: &kube::Error) -> String {
+    let text = causes(error);
+    match error {
+        kube::Error::SerdeError(_) => "the reply cannot be read".to_owned(),
+        kube::Error::InferConfig(_) => "the kubeconfig is missing or cannot be read".to_owned(),
+        _ if matches!(error, kube::Error::Auth(_)) || text.contains("auth exec") => {
+            "the kubeconfig's credentials cannot be had; kubectl shows why".to_owned()
+        }
+        _ => text,
+    }
 }
 
 /// Bounds a call. kube's client has no read time-out, and retries some replies for minutes.
@@ -54,9 +72,11 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
             403 => Error::Forbidden(status.message),
             404 => Error::NotFound,
             409 => Error::Conflict,
+            400 | 422 => Error::Invalid(status.message),
+            500 if status.message.starts_with("failed to create typed patch object") => Error::Invalid(status.message),
             _ => Error::Other(status.message),
         }),
-        Ok(Err(error)) => Err(Error::Other(causes(&error))),
+        Ok(Err(error)) => Err(Error::Other(describe(&error))),
         Err(_) => Err(Error::Other("the API server did not answer in time".to_owned())),
     }
 }

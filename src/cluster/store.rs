@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 
 use super::{Object, Wire};
 use crate::api::common::{CommonSpec, CommonStatus};
-use crate::api::connection;
+use crate::api::{CLUSTER_KIND, connection};
 use crate::wake::{Hub, Key, Priority, Topic, fingerprint};
 
 pub struct Store {
@@ -119,9 +119,9 @@ fn is_observed(object: &Object) -> bool {
 }
 
 /// Resources share a lane if they share a connection. A connection has a lane to itself, so that it
-/// can report an outage while its users are stuck in it.
+/// can report an outage while its users are stuck in it. So has a cluster.
 fn lane(object: &Object) -> u64 {
-    if object.key.kind == connection::KIND {
+    if [connection::KIND, CLUSTER_KIND].contains(&object.key.kind) {
         return fingerprint(&object.key);
     }
     let reference = object.spec::<CommonSpec>().ok().and_then(|spec| spec.connection_ref);

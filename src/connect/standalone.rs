@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
+use futures::future::select_ok;
 use kube::Api;
 
 use super::feed::Feeder;
@@ -30,7 +31,9 @@ impl Standalone {
         let kube = cluster::client().await?;
         let key = Key::new(KIND, namespace.unwrap_or(kube.default_namespace()), name);
         let api = Api::<NomadConnection>::namespaced(kube.clone(), &key.namespace);
-        let found = cluster::call_optional(api.get(name)).await.with_context(|| format!("cannot read {key}"))?;
+        let found = cluster::call_optional(api.get(name))
+            .await
+            .with_context(|| format!("cannot read {key} (without Kubernetes, drop --connection and set NOMAD_ADDR)"))?;
         let spec = found.with_context(|| format!("{key} does not exist"))?.spec;
         let hub = Hub::new(Queue::new(1));
         let (sources, watch) = (Sources::new(kube, hub.clone()), Watch::new(hub, key.clone()));
@@ -40,6 +43,21 @@ impl Standalone {
 
     pub fn set_address(&mut self, address: &str) {
         self.settings.addresses = vec![address.to_owned()];
+    }
+
+    /// Keeps just the address that answers first, so that one which hangs does not cost each call its time-out.
+    pub async fn pick_address(&mut self) {
+        let answers = async |address: &String| {
+            let settings = Settings { addresses: vec![address.clone()], ..self.settings.clone() };
+            Client::new(&settings, Fence::default()).map_err(drop)?.leader_seen().await.map_err(drop)?;
+            Ok::<_, ()>(settings)
+        };
+        if self.settings.addresses.len() > 1 {
+            let first = select_ok(self.settings.addresses.iter().map(|address| Box::pin(answers(address)))).await;
+            if let Ok(settings) = first.map(|(settings, _)| settings) {
+                self.settings = settings;
+            }
+        }
     }
 
     pub fn open(self) -> anyhow::Result<Access> {

@@ -90,9 +90,14 @@ impl Pass {
         if self.has_finalizer() && self.object.annotation(annotation::HOLDINGS) == Some(&holdings) {
             return Ok(());
         }
-        self.patch_holdings(Some(&holdings)).await?;
+        self.patch_holdings(true, Some(&holdings)).await?;
         self.holdings = Some(holdings);
         Ok(())
+    }
+
+    /// For a kind whose objects are in Kubernetes, and so need no record.
+    pub async fn add_finalizer(&mut self) -> Result<()> {
+        if self.has_finalizer() { Ok(()) } else { self.patch_holdings(true, None).await }
     }
 
     /// Takes one object out of the holdings, and the finalizer with the last.
@@ -106,17 +111,17 @@ impl Pass {
     /// Removes the finalizer from a resource that owns nothing.
     pub async fn let_go(&mut self) -> Result<()> {
         if self.has_finalizer() {
-            self.patch_holdings(None).await?;
+            self.patch_holdings(false, None).await?;
         }
         self.holdings = None;
         Ok(())
     }
 
-    async fn patch_holdings(&mut self, holdings: Option<&str>) -> Result<()> {
+    async fn patch_holdings(&mut self, has_finalizer: bool, holdings: Option<&str>) -> Result<()> {
         let key = self.object.key.clone();
         let mut finalizers: Vec<&str> =
             self.object.finalizers.iter().map(String::as_str).filter(|name| *name != FINALIZER).collect();
-        finalizers.extend(holdings.map(|_| FINALIZER));
+        finalizers.extend(has_finalizer.then_some(FINALIZER));
         // The version protects others' finalizers, and proves that the spec acted on is the current one.
         let patch = Patch::Merge(json!({"metadata": {
             "resourceVersion": self.object.resource_version,

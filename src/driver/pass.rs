@@ -8,13 +8,14 @@ use kube::api::Api;
 
 use super::Driver;
 use crate::api::annotation;
-use crate::api::common::{CommonSpec, CommonStatus, SourceRef, TakeOverFrom};
+use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, SourceRef, TakeOverFrom};
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::cluster::{Object, Source, SourceKey, SourceKind, Wire};
 use crate::connect::claim::Holder;
 use crate::connect::{Access, Purpose, Registry};
+use crate::fence::Fence;
 use crate::metrics::METRICS;
-use crate::wake::Watch;
+use crate::wake::{Key, Watch};
 
 /// Why the operator may not write.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
@@ -131,6 +132,25 @@ impl Pass {
         self.driver.context.events.record(&self.object, false, reason, note.as_ref());
     }
 
+    /// For a kind that has objects of its own in Kubernetes. It must check the fence before each write.
+    pub fn kubernetes(&self) -> (kube::Client, Fence) {
+        (self.driver.context.kube.clone(), self.driver.context.fence.clone())
+    }
+
+    /// A resource that is being deleted, and needs the NomadConnection of this resource's name to clean up.
+    pub fn departing_user(&self) -> Option<Key> {
+        let me = &self.object.key;
+        let uses_it = |other: &Object, to: ConnectionRef| {
+            *to.name == *me.name && *to.namespace.as_deref().unwrap_or(&other.key.namespace) == *me.namespace
+        };
+        let user = self.driver.context.store.find(|other| {
+            other.deleted_at.is_some()
+                && other.finalizers.iter().any(|finalizer| finalizer == crate::api::FINALIZER)
+                && other.spec::<CommonSpec>().is_ok_and(|spec| spec.connection_ref.is_some_and(|to| uses_it(other, to)))
+        });
+        user.map(|user| user.key.clone())
+    }
+
     pub fn connections(&self) -> &Registry {
         &self.driver.context.connections
     }
@@ -211,7 +231,7 @@ impl Pass {
         Err(Reason::Deleting.because(message).recheck_in(Duration::from_millis(500)))
     }
 
-    pub(super) fn time_since_deletion(&self) -> Duration {
+    pub fn time_since_deletion(&self) -> Duration {
         self.object.deleted_at.and_then(|at| self.now.duration_since(at).try_into().ok()).unwrap_or_default()
     }
 

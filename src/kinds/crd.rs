@@ -29,6 +29,11 @@ fn tidy(schema: &mut Value) {
     let Some(fields) = schema.as_object_mut() else { return };
     // A nullable field keeps an explicit `null`, which then counts as set in a CEL rule.
     fields.remove("nullable");
+    if fields.contains_key("x-kubernetes-preserve-unknown-fields")
+        && fields.get("additionalProperties").is_some_and(Value::is_null)
+    {
+        fields.remove("additionalProperties");
+    }
     if let Some(Value::Array(choices)) = fields.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
     }

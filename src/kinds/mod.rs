@@ -5,6 +5,7 @@ mod crd;
 mod job;
 mod keyring;
 mod node_meta;
+mod nomad_cluster;
 mod scheduler;
 
 pub use crd::definition;
@@ -18,6 +19,7 @@ pub fn all() -> Vec<Registration> {
         Registration::of::<node_meta::NodeMetaKind>(),
         Registration::of::<scheduler::SchedulerKind>(),
         Registration::of::<keyring::KeyringKind>(),
+        Registration::of::<nomad_cluster::ClusterKind>(),
     ]
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -44,8 +45,8 @@ impl Member {
 
     /// Whether Raft knows it by this address.
     pub fn is_peer(&self, address: &str) -> bool {
-        let host = Some(self.tag("rpc_addr")).filter(|host| !host.is_empty()).unwrap_or(&self.addr);
-        address.rsplit_once(':').is_some_and(|(h, port)| h.trim_matches(['[', ']']) == host && port == self.tag("port"))
+        let is_host = |host: &str| host.trim_matches(['[', ']']) == self.addr;
+        address.rsplit_once(':').is_some_and(|(host, port)| is_host(host) && port == self.tag("port"))
     }
 }
 
@@ -61,6 +62,14 @@ impl Agent {
 
     pub fn encrypts_gossip(&self) -> bool {
         self.0["stats"]["serf"]["encrypted"] == "true"
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        self.0["config"]["Version"]["Version"].as_str()
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.0["stats"]["raft"]["state"] == "Leader"
     }
 
     /// A figure of its own Raft state, such as `last_log_index`.
@@ -82,5 +91,10 @@ impl Client {
             members: Vec<Member>,
         }
         Ok(self.get("agent.members", "agent/members", "node read").json::<Reply>().await?.members)
+    }
+
+    /// Does not prune: gossip would then ignore a new server of that name for a while.
+    pub async fn force_leave(&self, name: &str) -> Result<()> {
+        self.write(Method::PUT, "agent.leave", "agent/force-leave", "agent write").query("node", name).done().await
     }
 }

@@ -36,6 +36,10 @@ impl Probe {
         self
     }
 
+    pub fn needs_leader(&self) -> bool {
+        self.path.starts_with("operator/") || self.path == "status/peers"
+    }
+
     pub fn within(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

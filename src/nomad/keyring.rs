@@ -74,14 +74,14 @@ impl Client {
         self.get("keyring.list", "agent/keyring/list", NEEDS).timeout(TIMEOUT).json().await
     }
 
-    /// Each action can be repeated. One that fails may have reached some of the servers.
-    pub async fn change_keyring(&self, action: KeyAction, key: &GossipKey) -> Result<()> {
+    /// Each action can be repeated. One that fails may have reached some of the servers. The reply lists no keys.
+    pub async fn change_keyring(&self, action: KeyAction, key: &GossipKey) -> Result<Keyring> {
         let path = match action {
             KeyAction::Install => "agent/keyring/install",
             KeyAction::Use => "agent/keyring/use",
             KeyAction::Remove => "agent/keyring/remove",
         };
-        self.write(Method::PUT, "keyring.write", path, NEEDS).timeout(TIMEOUT).body(&json!({"Key": key.0})).done().await
+        self.write(Method::PUT, "keyring.write", path, NEEDS).timeout(TIMEOUT).body(&json!({"Key": key.0})).json().await
     }
 }
 

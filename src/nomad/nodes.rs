@@ -25,11 +25,19 @@ pub struct NodeStub {
     pub node_class: String,
     pub node_pool: String,
     pub status: String,
+    pub version: String,
+    pub drain: bool,
+    pub scheduling_eligibility: String,
+    pub create_index: u64,
     /// Moves some seconds after the node's metadata does.
     pub modify_index: u64,
 }
 
 impl NodeStub {
+    pub fn is_eligible(&self) -> bool {
+        self.scheduling_eligibility == "eligible"
+    }
+
     pub fn is_down(&self) -> bool {
         matches!(self.status.as_str(), "down" | "disconnected")
     }
@@ -42,6 +50,9 @@ pub struct NodeMeta {
     /// From the agent's config file. Only the node itself tells this.
     #[serde(rename = "Static", default, deserialize_with = "nullable")]
     pub configured: Meta,
+    /// What has been set through the API.
+    #[serde(rename = "Dynamic", default, deserialize_with = "nullable")]
+    pub dynamic: MetaPatch,
 }
 
 impl Client {
@@ -59,6 +70,28 @@ impl Client {
     /// As the scheduler sees it, which lags by up to 10 s.
     pub async fn registered_node_meta(&self, id: &str) -> Result<Meta> {
         Ok(self.get("node.read", format!("node/{}", segment(id)), READ).json::<NodeMeta>().await?.effective)
+    }
+
+    /// With no deadline, so nothing is ever stopped by force. The node stays ineligible afterwards.
+    pub async fn drain_node(&self, id: &str) -> Result<()> {
+        self.set_drain(id, json!({"DrainSpec": {"Deadline": 0}, "Meta": {"message": "drained by nomad-operator"}}))
+            .await
+    }
+
+    /// Ends any drain, and makes the node eligible.
+    pub async fn undrain_node(&self, id: &str) -> Result<()> {
+        self.set_drain(id, json!({"DrainSpec": null, "MarkEligible": true})).await
+    }
+
+    async fn set_drain(&self, id: &str, body: serde_json::Value) -> Result<()> {
+        self.write(Method::PUT, "node.drain", format!("node/{}/drain", segment(id)), "node write")
+            .body(&body)
+            .done()
+            .await
+    }
+
+    pub async fn purge_node(&self, id: &str) -> Result<()> {
+        self.write(Method::PUT, "node.purge", format!("node/{}/purge", segment(id)), "node write").done().await
     }
 
     /// Costs a Raft write even if it changes nothing.

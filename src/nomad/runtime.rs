@@ -21,8 +21,12 @@ pub struct Allocation {
     pub node_id: String,
     pub node_name: String,
     pub task_group: String,
+    pub namespace: String,
+    pub job_type: String,
     pub job_version: u64,
     pub desired_status: String,
+    #[serde(deserialize_with = "nullable")]
+    pub desired_transition: Transition,
     pub client_status: ClientStatus,
     #[serde(deserialize_with = "nullable")]
     pub task_states: BTreeMap<String, TaskState>,
@@ -42,6 +46,13 @@ pub enum ClientStatus {
     Lost,
     #[serde(other)]
     Unknown,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Transition {
+    /// Set by a drain.
+    pub migrate: Option<bool>,
 }
 
 impl Allocation {
@@ -78,6 +89,8 @@ pub struct TaskState {
 pub struct TaskEvent {
     #[serde(rename = "Type")]
     pub kind: String,
+    /// In nanoseconds, by the client's clock.
+    pub time: i64,
     pub exit_code: i64,
     pub display_message: String,
 }
@@ -165,6 +178,24 @@ impl Client {
     pub async fn job_allocations(&self, key: &JobKey) -> Result<Vec<Allocation>> {
         let call = self.get("job.allocations", key.path("/allocations"), READ).namespace(&key.namespace);
         Ok(call.list(None).await?.items)
+    }
+
+    /// Those of every job, or only of one node. The tasks' states come only with the latter.
+    pub async fn allocations(&self, node_id: Option<&str>) -> Result<Vec<Allocation>> {
+        let call = self.get("allocations.list", "allocations", READ).namespace("*");
+        let call = match node_id {
+            Some(id) => call.query("filter", format!("NodeID == {}", json!(id))),
+            None => call.query("task_states", false),
+        };
+        Ok(call.list(None).await?.items)
+    }
+
+    /// The tasks whose usage the client is measuring now, which it can only do for those that run.
+    pub async fn measured_tasks(&self, allocation: &Allocation) -> Result<Vec<String>> {
+        let path = format!("client/allocation/{}/stats", segment(&allocation.id));
+        let reply: serde_json::Value =
+            self.get("allocation.stats", path, READ).namespace(&allocation.namespace).json().await?;
+        Ok(reply["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.keys().cloned()).collect())
     }
 
     pub async fn job_evaluations(&self, key: &JobKey) -> Result<Vec<Evaluation>> {

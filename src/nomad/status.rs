@@ -1,8 +1,10 @@
 //! Facts about the cluster and the token.
 
+use reqwest::Method;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::agent::AGENT_TIMEOUT;
 use super::client::not_nomad;
 use super::{Client, Error, Result};
 
@@ -11,6 +13,11 @@ impl Client {
         let leader: String = self.get("status.leader", "status/leader", "no permission").json().await?;
         // It goes into a status, so it has to be the address that Nomad would give.
         leader.parse::<std::net::SocketAddr>().map(|_| leader).map_err(|_| not_nomad())
+    }
+
+    /// The leader as this very server sees it, at once and with no token. Empty if it sees none.
+    pub async fn leader_seen(&self) -> Result<String> {
+        self.get("status.leader", "status/leader", "no permission").stale(true).timeout(AGENT_TIMEOUT).json().await
     }
 
     /// The RPC address of each server in Raft.
@@ -32,8 +39,14 @@ impl Client {
         }
     }
 
+    /// Makes `secret` the first management token. Nomad refuses a second call, whatever its secret.
+    pub async fn bootstrap_acl(&self, secret: &str) -> Result<()> {
+        let call = self.write(Method::PUT, "acl.bootstrap", "acl/bootstrap", "no permission");
+        call.body(&json!({"BootstrapSecret": secret})).done().await
+    }
+
     pub async fn version(&self) -> Result<Option<String>> {
-        Ok(self.agent().await?.0["config"]["Version"]["Version"].as_str().map(str::to_owned))
+        Ok(self.agent().await?.version().map(str::to_owned))
     }
 
     /// The namespaces in which the token has any capability.

@@ -176,6 +176,6 @@ fn conforms(kind: &str) {
 #[test]
 fn every_kind_conforms() {
     let crds = Cluster::shared().kube.plurals();
-    assert_eq!(crds.len(), KINDS.len() + 1, "each kind but NomadConnection needs an entry: {crds:?}");
+    assert_eq!(crds.len(), KINDS.len() + 2, "each kind but NomadConnection and NomadCluster needs an entry: {crds:?}");
     std::thread::scope(|scope| KINDS.iter().for_each(|subject| drop(scope.spawn(|| conforms(subject.kind)))));
 }

@@ -76,6 +76,7 @@ fn plant(world: &mut World) {
     );
     world.apply("NomadJob", "typo", json!({"jobspec": format!("job \"a\" {{ {MARKER} = 1 }}")}));
     world.apply("NomadNodeMeta", "meta", json!({"selector": {"all": true}, "meta": {"name": MARKER}}));
+    world.apply("NomadConnection", "url", json!({"address": format!("https://me:{MARKER}@127.0.0.1:1")}));
     world.annotate("web", "note", MARKER);
     world.wait("web", "Healthy");
     world.wait("fed", "Healthy");
@@ -151,6 +152,15 @@ fn what_cannot_be_had_is_listed_and_the_rest_is_collected() {
         assert_contains(bundle.summary(), part);
     }
 
+    let kubeconfig = world.cluster.kube.kubeconfig_for("default", "");
+    let mut config: Value = serde_json::from_str(&std::fs::read_to_string(kubeconfig).unwrap()).unwrap();
+    let plugin = ["-c", "echo MARKER$((4710 + 1)); exit 1"];
+    config["users"][0]["user"] =
+        json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": plugin}});
+    let kubeconfig = world.nomad.sandbox.write("kubeconfig", config.to_string());
+    let bundle = Bundle::take(&world, world.command("debug --duration 0").env("KUBECONFIG", kubeconfig));
+    assert!(bundle.summary().contains("credentials cannot be had") && !bundle.summary().contains(MARKER));
+
     let documented = token_for(&world.nomad, &documented_policy("debug"));
     let mut command = world.command(&format!("debug --duration 0 -n {}", world.name));
     let bundle = Bundle::take(&world, command.env("NOMAD_TOKEN", documented["SecretID"].as_str().unwrap()));
@@ -161,7 +171,7 @@ fn what_cannot_be_had_is_listed_and_the_rest_is_collected() {
 
     let mut command = world.command(&format!("debug --duration 0 -n {} --address https://127.0.0.1:1", world.name));
     let bundle = Bundle::take(&world, &mut command);
-    assert_contains(bundle.summary(), "Nomad did not answer");
+    assert_contains(bundle.summary(), "No sample of Nomad is whole");
     assert_contains(bundle.file("nomadjobs.json"), "Healthy");
     assert_contains(attempt(command.env("KUBECONFIG", "/nonexistent")).unwrap_err(), "neither Nomad nor Kubernetes");
 }

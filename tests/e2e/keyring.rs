@@ -103,6 +103,15 @@ fn other_keys_can_stay_and_a_rotation_can_be_turned_back_halfway() {
     world.secret("gossip", json!({"key": key}));
     world.operator.restart();
     assert_eq!((reason(&world.reconcile(RING)), &keyrings(&world)[0][0]), ("Synced", &json!(key)));
+
+    // A repair that is cut short after the install leaves the very keys that there were before.
+    world.nomad.post("agent/keyring/use", json!({"Key": GOSSIP_KEY}));
+    world.nomad.post("agent/keyring/remove", json!({"Key": key}));
+    let killed = world.kill_at("PUT /v1/agent/keyring/use", Action::Drop);
+    world.set(RING, json!({"driftPolicy": "Correct"}));
+    wait_until("the kill", || killed.try_recv().is_ok());
+    world.operator.restart();
+    assert_eq!((reason(&world.reconcile(RING)), &keyrings(&world)[0][0]), ("Synced", &json!(key)));
 }
 
 #[test]

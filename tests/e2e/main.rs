@@ -8,6 +8,8 @@ mod support;
 mod bad_input;
 mod batch;
 mod chart;
+mod cluster;
+mod cluster_long;
 mod commands;
 mod conformance;
 mod connections;

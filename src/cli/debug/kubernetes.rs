@@ -62,12 +62,7 @@ async fn list(
     let (mut params, mut items) = (params.limit(200), Vec::new());
     loop {
         let page = tokio::time::timeout(TIMEOUT, cluster::call(api.list(&params))).await;
-        let page = page.map_err(|_| Error::Other("the API server did not answer in time".to_owned()))?;
-        // The error for a reply that does not parse may quote it.
-        let page = page.map_err(|error| match error {
-            Error::Other(cause) if cause.contains("deserializ") => Error::Other("the reply cannot be read".to_owned()),
-            other => other,
-        })?;
+        let page = page.map_err(|_| Error::Other("the API server did not answer in time".to_owned()))??;
         items.extend(page.items.into_iter().map(|mut item| {
             item.metadata.managed_fields = None;
             json!(item)

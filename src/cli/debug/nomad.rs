@@ -77,8 +77,8 @@ pub async fn collect(bundle: &Bundle, args: &Args, bar: &ProgressBar, stop: impl
             let sampler = Sampler { bundle, args, connection: &connection, root, is_stale: AtomicBool::new(false) };
             match sampler.leader().await {
                 Ok(leader) => {
-                    samples.leaders.push(leader);
                     samples.last = sampler.sample().await;
+                    samples.leaders.push(leader);
                 }
                 Err(error) => bundle.miss("nomad", error),
             }
@@ -127,7 +127,8 @@ impl Sampler<'_> {
     async fn read(&self, client: &Client, probe: &Probe) -> nomad::Result<Value> {
         let is_stale = self.is_stale.load(Relaxed);
         match client.probe(probe, is_stale).await {
-            Err(error) if !is_stale && error.is_leaderless() => {
+            // A short time-out may come before Nomad's word that it has no leader.
+            Err(error) if !is_stale && (error.is_leaderless() || (error.is_outage() && probe.needs_leader())) => {
                 self.is_stale.store(true, Relaxed);
                 client.probe(probe, true).await
             }
@@ -204,9 +205,10 @@ impl Sampler<'_> {
             tokio::join!(save("agent", "agent/self"), save("workers", "agent/schedulers"), save("metrics", "metrics")).0
         };
         let (direct, forwarded) = tokio::join!(direct, self.host(&path, "server_id", &member.name));
-        let is_silent = |reply: &nomad::Result<Value>| reply.as_ref().is_err_and(nomad::Error::is_outage);
+        // The agent that answers refuses a forwarded call itself, which says nothing of this server.
+        let is_silent = direct.as_ref().is_err_and(nomad::Error::is_outage) && forwarded.is_err();
         Server {
-            answers: !(is_silent(&direct) && is_silent(&forwarded)),
+            answers: !is_silent,
             last_log_index: direct.ok().and_then(|agent| Agent(agent).raft("last_log_index")),
         }
     }
@@ -248,7 +250,13 @@ impl Sampler<'_> {
                 "goroutine" => probe.with("debug", "1"),
                 _ => probe,
             };
-            match self.client().probe_bytes(&probe, true).await {
+            let mut reply = self.client().probe_bytes(&probe, true).await;
+            // An agent that is both server and client is asked twice, and takes one CPU profile at a time.
+            if reply.as_ref().is_err_and(|error| error.to_string().contains("already in use")) {
+                tokio::time::sleep(Duration::from_millis(1500)).await;
+                reply = self.client().probe_bytes(&probe, true).await;
+            }
+            match reply {
                 Ok(profile) => self.bundle.add_profile(&format!("{}/{name}", self.root), &profile),
                 Err(error) => self.bundle.miss(&name, error),
             }

@@ -28,21 +28,21 @@ pub const NOMAD: AllowList = AllowList {
         RequireProgressBy Revision SchedulerAlgorithm SchedulingEligibility Serf SerfStatus ServerDC ServerName \
         ServerRegion ServerStabilizationTime StableSince StartedAt State Status StatusDescription Subsystem TaskGroup \
         Timestamp TriggeredBy Type UpdateTime UpdatedAt Version Voters WaitUntil \
-        address alloc_id datacenter enabled_schedulers host id job namespace netmask network node_class node_id node_pool \
-        node_status peer_id server_id started status task task_group type workload_status",
+        address enabled_schedulers id netmask network server_id started status type workload_status",
     records: "ACL Addresses AdvertiseAddrs AllocDirStats Autopilot CPU Children Client Consuls Counters Cpu \
-        DeploymentStatus DesiredTransition DiskStats DrainStrategy Events Gauges HostData JobSummary Labels LastDrain Limits \
+        DeploymentStatus DesiredTransition DiskStats DrainStrategy Events Gauges HostData JobSummary LastDrain Limits \
         Members Memory Network Networks NodeNetworks NodeResources PlanRejectionTracker Plugins Points Ports \
         PreemptionConfig RescheduleTracker Reserved ReservedResources Samples SchedulerConfig Server Servers TLSConfig \
         Telemetry Vaults Version config member schedulers",
     tables: "Disk Drivers FailedTGAllocs Summary TaskGroups TaskStates",
     whole: "DimensionExhausted NodesAvailable QueuedAllocations stats \
+        Labels.alloc_id Labels.host Labels.job Labels.namespace Labels.node_id Labels.peer_id Labels.task Labels.task_group \
         Tags.build Tags.dc Tags.expect Tags.id Tags.port Tags.raft_vsn Tags.region Tags.role Tags.rpc_addr \
         Attributes.consul.version Attributes.cpu.arch Attributes.cpu.modelname Attributes.cpu.numcores \
         Attributes.driver.docker.version Attributes.kernel.name Attributes.kernel.version Attributes.memory.totalbytes \
         Attributes.nomad.version Attributes.os.cgroups.version Attributes.os.name Attributes.os.version \
         Attributes.unique.hostname Attributes.vault.version",
-    keys: "Attributes Environment Meta Tags",
+    keys: "Attributes Environment Labels Meta Tags",
 };
 
 pub const KUBERNETES: AllowList = AllowList {
@@ -61,7 +61,8 @@ pub const KUBERNETES: AllowList = AllowList {
 
 /// Reasons of conditions and events whose message is made of names and the operator's own words.
 /// The others may quote a jobspec, a constraint or a task's error.
-const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Completed Conflict ConnectionNotReady Deleting \
+const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Bootstrapped Draining HandedOver Renewed Replacing Rolled Rolling \
+    Scaling Verified Completed Conflict ConnectionNotReady Deleting \
     DependencyCycle DependencyNotReady DriftCorrected Drifted Healthy NodesPending NomadUnavailable NotGranted NotOwned \
     Orphaned PermissionDenied Promoted Purged Registered Restored Rotated SourceNotFound Stopped StoppedOutside Stopping \
     Submitted Synced TargetChanged TookOver";
@@ -90,7 +91,7 @@ pub fn apply(value: &mut Value, allowed: &AllowList) {
 fn field(name: &str, value: &mut Value, allowed: &AllowList) {
     match value {
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        Value::String(text) if text.is_empty() || has(allowed.texts, name) => {}
+        Value::String(text) if text.is_empty() || has(allowed.texts, name) => cut_risky_part(name, text),
         Value::Array(items) if has(allowed.texts, name) || has(allowed.records, name) || items.is_empty() => {
             items.iter_mut().for_each(|item| field(name, item, allowed));
         }
@@ -109,6 +110,17 @@ fn field(name: &str, value: &mut Value, allowed: &AllowList) {
     }
 }
 
+fn cut_risky_part(name: &str, text: &mut String) {
+    let start = match name {
+        // A URL may hold a password or a token.
+        "Addr" | "Address" | "address" => text.contains(['@', '?']).then_some(0),
+        // What follows is the text of an error.
+        _ if name.ends_with("Description") => text.find(": ").map(|colon| colon + 2),
+        _ => None,
+    };
+    start.inspect(|start| text.replace_range(start.., REDACTED));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,6 +132,8 @@ mod tests {
             (&NOMAD, json!({"ID": "a", "Index": 1, "New": "x"}), json!({"ID": "a", "Index": 1, "New": r})),
             (&NOMAD, json!({"Config": {"Name": "x", "pin": 1}, "Args": [1]}), json!({"Config": r, "Args": r})),
             (&NOMAD, json!({"Name": {"Name": "x"}, "Servers": ["x"]}), json!({"Name": r, "Servers": [r]})),
+            (&NOMAD, json!({"Addr": "https://me:x@a", "Address": "a:1"}), json!({"Addr": r, "Address": "a:1"})),
+            (&NOMAD, json!({"ClientDescription": "error: x"}), json!({"ClientDescription": "error: <redacted>"})),
             (&NOMAD, json!({"Environment": {"ID": "x", "N": 1}}), json!({"Environment": {"ID": r, "N": r}})),
             (&NOMAD, json!({"Tags": {"build": "1", "x": "x"}}), json!({"Tags": {"build": "1", "x": r}})),
             (

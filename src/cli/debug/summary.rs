@@ -27,7 +27,10 @@ pub fn page(at: Timestamp, samples: &Samples, resources: &[Value], findings: &[S
             samples.count,
             if last.is_stale { ", from one server's own copy (stale)" } else { "" }
         ),
-        format!("Leader: {}", samples.leaders.last().filter(|leader| !leader.is_empty()).map_or("none seen", |it| it)),
+        format!(
+            "Leader, as the answering agent saw it: {}",
+            samples.leaders.last().filter(|leader| !leader.is_empty()).map_or("none seen", |it| it)
+        ),
         format!("Servers in Raft: {}", count("peers")),
         format!("Nodes: {}", count("nodes")),
         format!("Jobs: {}", count("jobs")),
@@ -71,7 +74,9 @@ fn leadership(Samples { leaders, last, .. }: &Samples) -> Vec<String> {
     let quorum = peers.len() / 2 + 1;
     let mut found = Vec::new();
     match leaders.last() {
-        None => found.push("**Nomad did not answer.**".to_owned()),
+        None => {
+            found.push("**No sample of Nomad is whole:** it did not answer, or the capture was interrupted.".to_owned())
+        }
         Some(_) if !last.members.is_empty() && !peers.is_empty() && up < quorum => found.push(format!(
             "**No leader: quorum is lost.** {up} of the {} servers in Raft can be reached, and a quorum is {quorum}.",
             peers.len()

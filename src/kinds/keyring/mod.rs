@@ -177,10 +177,10 @@ async fn sync(
         rotation.require_everyone(&keyring)?;
     }
     if !changes.is_empty() {
-        if !is_applied {
-            // Or else going back to the last key, halfway, would look like drift or like nothing at all.
-            claim.write(rotation.client, KeyringClaim { applied: None, ..claim.content.clone() }).await?;
-        }
+        // From here on nothing is known of the primary. Or else a rotation or a repair that is cut
+        // short could look done, and going back to the last key halfway could look like drift.
+        let applied = is_applied.then(|| Applied { goal: goal.clone(), installed: BTreeSet::new() });
+        claim.write(rotation.client, KeyringClaim { applied, ..claim.content.clone() }).await?;
         keyring = rotation.promote(key).await?;
         if goal.remove_others {
             keyring = rotation.remove_others(key, &keyring).await?;

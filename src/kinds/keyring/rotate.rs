@@ -54,7 +54,8 @@ impl Rotation<'_> {
             self.client.change_keyring(KeyAction::Install, key).await.map_err(explain)?;
             self.confirm(key).await?;
         }
-        self.client.change_keyring(KeyAction::Use, key).await.map_err(explain)?;
+        // A server that missed this would look no different afterwards.
+        self.require_everyone(&self.client.change_keyring(KeyAction::Use, key).await.map_err(explain)?)?;
         self.confirm(key).await
     }
 

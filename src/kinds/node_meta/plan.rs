@@ -71,7 +71,10 @@ mod tests {
     impl Node {
         fn new() -> Self {
             let configured = [("rack".to_owned(), "file".to_owned())].into();
-            Self { claim: NodeClaim::default(), meta: NodeMeta { effective: Clone::clone(&configured), configured } }
+            Self {
+                claim: NodeClaim::default(),
+                meta: NodeMeta { effective: Clone::clone(&configured), configured, ..NodeMeta::default() },
+            }
         }
 
         /// `steps` of the three writes happen before a crash.

@@ -3,6 +3,8 @@
 mod audit;
 mod jobspec;
 mod namespace;
+pub mod node;
+pub mod provisioned;
 pub mod proxy;
 
 pub use jobspec::Job;

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::{Cluster, Method, Operator, Value, audit, eventually, items, json, wait_until};
-use crate::stack::kube::{API, collection};
+use crate::stack::kube::{API, api_version, collection};
 
 pub struct Namespace {
     pub cluster: Arc<Cluster>,
@@ -62,7 +62,7 @@ impl Namespace {
     /// Server-side apply, as GitOps tools do it.
     pub fn try_apply(&self, mut object: Value) -> Result<(), String> {
         let kind = object["kind"].as_str().unwrap().to_owned();
-        object["apiVersion"] = json!(if matches!(&*kind, "Secret" | "ConfigMap") { "v1" } else { API });
+        object["apiVersion"] = json!(api_version(&kind));
         let path = self.path(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
         let request = self
             .cluster
@@ -104,6 +104,7 @@ impl Namespace {
     pub fn find(&self, resource: &str) -> Option<Value> {
         match self.cluster.kube.call(Method::GET, &self.path(resource), None) {
             Err(error) if error.starts_with("404") => None,
+            Ok(found) if found["apiVersion"] != API => Some(found),
             found => Some(found.unwrap()).inspect(audit::check),
         }
     }
@@ -146,6 +147,10 @@ impl Namespace {
         })
     }
 
+    pub fn list(&self, kind: &str) -> Vec<Value> {
+        items(&self.cluster.kube.get(&collection(kind, &self.name))["items"])
+    }
+
     pub fn begin_deletion(&self, resource: &str) {
         self.cluster.kube.call(Method::DELETE, &self.path(resource), None).unwrap();
     }
@@ -171,8 +176,7 @@ impl Namespace {
 
     /// Each as `Reason: note`.
     pub fn events(&self) -> Vec<String> {
-        let events = items(&self.cluster.kube.get(&collection("Event", &self.name))["items"]);
-        events
+        self.list("Event")
             .iter()
             .map(|event| format!("{}: {}", event["reason"].as_str().unwrap(), event["message"].as_str().unwrap()))
             .collect()

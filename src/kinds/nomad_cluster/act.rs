@@ -1,0 +1,196 @@
+//! Carries out the planner's choice.
+
+use std::time::Duration;
+
+use super::estate::Sort;
+use super::names::Role;
+use super::plan::Action;
+use super::session::{SOON, Session};
+use super::state::{Before, Roll, Set, Step};
+use super::{build, report, snapshot, verify};
+use crate::api::annotation::RETRY;
+use crate::api::verdict::{Reason, Result, Verdict};
+
+impl Session<'_> {
+    pub async fn act(&mut self, action: Action) -> Result<Verdict> {
+        let (goal, view) = (self.goal, self.view);
+        let name = |role, ordinal| goal.names.member(role, ordinal);
+        let (reason, note) = match action {
+            Action::Rest => return self.rest().await,
+            Action::Wait(what) => return Err(self.held_up(&what)),
+            Action::Restart => {
+                self.estate.try_pod(&build::template(goal, Role::Server)).await?;
+                let set = &mut self.state.sets.servers;
+                (set.replicas, set.template) = (goal.members.servers.replicas, build::template(goal, Role::Server));
+                // They must all expect the same number of servers.
+                self.apply().await?;
+                for server in &view.members.servers {
+                    self.estate.remove(Sort::Pod, &server.name).await?;
+                }
+                ("Restarting", "Starting the servers again from the new spec, since no cluster has formed".to_owned())
+            }
+            Action::Adopt { role, is_healthy } => ("Rolling", self.adopt(role, is_healthy).await?),
+            Action::Begin(role, ordinal) => {
+                let member = &view.members[role][ordinal];
+                // A server that is to mend a cluster without a leader has nothing to record.
+                let before = match view.leader_client() {
+                    Some(leader) => verify::record(leader, role, member).await?,
+                    None => Before::default(),
+                };
+                let was_eligible = member.node.as_ref().is_some_and(|node| node.is_eligible());
+                self.state.step =
+                    Some(Step { role, ordinal, before, drains: false, was_eligible, pod: member.pod_uid() });
+                ("", format!("Recorded what runs before touching {}", member.name))
+            }
+            Action::HandOver { to } => {
+                let heir = &view.members.servers[to];
+                let peer = heir.peer.as_ref().ok_or_else(|| self.waiting(&format!("{} is not in Raft", heir.name)))?;
+                self.leader()?.transfer_leadership(peer).await?;
+                ("HandedOver", format!("Handed leadership to {}", heir.name))
+            }
+            Action::Drain(ordinal) => {
+                let member = &view.members.clients[ordinal];
+                // Stored first, so that the drain is undone whatever happens next.
+                self.state.step.iter_mut().for_each(|step| step.drains = true);
+                self.save().await?;
+                if let Some(node) = &member.node {
+                    self.leader()?.drain_node(&node.id).await?;
+                }
+                ("Draining", format!("Draining {}", member.name))
+            }
+            Action::DeletePod(role, ordinal) => {
+                let set = self.estate.get(Sort::StatefulSet, &goal.names.set(role));
+                if set.is_none_or(|set| set["status"]["observedGeneration"] != set["metadata"]["generation"]) {
+                    return Err(self.waiting("Kubernetes has not seen the new pod template"));
+                }
+                self.estate.delete(Sort::Pod, &name(role, ordinal)).await?;
+                ("Replacing", format!("Replacing {}", name(role, ordinal)))
+            }
+            Action::Verify => {
+                let Some(step) = self.state.step.clone() else { return self.rest().await };
+                self.verify(&step).await.map_err(|verdict| self.in_time(verdict))?;
+                self.state.step = None;
+                ("Verified", format!("{} has passed its checks", name(step.role, step.ordinal)))
+            }
+            Action::Abandon => {
+                self.state.step = None;
+                ("", "The member under way is no longer wanted".to_owned())
+            }
+            Action::AddServer => {
+                let ordinal = self.state.sets.servers.replicas;
+                self.state.sets.servers.replicas += 1;
+                let before = Before::default();
+                self.state.step =
+                    Some(Step { role: Role::Server, ordinal, before, drains: false, was_eligible: false, pod: None });
+                ("Scaling", format!("Adding {}", name(Role::Server, ordinal)))
+            }
+            Action::RemoveServer => {
+                let last = self.state.sets.servers.replicas - 1;
+                if let Some(peer) = &view.members.servers[last].peer {
+                    self.leader()?.remove_peer(peer).await?;
+                }
+                // Here the state comes last. Were it first, a crash could give the leader time to
+                // make the server a voter again, and the next pass would stop a voter.
+                self.state.sets.servers.replicas = last;
+                self.apply().await?;
+                ("Scaling", format!("Removed {} from Raft", name(Role::Server, last)))
+            }
+            Action::AddClients => {
+                let (set, replicas) = (&self.state.sets.clients, goal.members.clients.replicas);
+                let set = if set.replicas == 0 {
+                    Set::of(goal, Role::Client, replicas)
+                } else {
+                    Set { replicas, ..set.clone() }
+                };
+                self.estate.try_pod(&set.template).await?;
+                self.state.sets.clients = set;
+                ("Scaling", format!("Scaling to {replicas} clients"))
+            }
+            Action::RemoveClient => {
+                self.state.sets.clients.replicas -= 1;
+                self.state.step = None;
+                ("Scaling", format!("Removing {}", name(Role::Client, self.state.sets.clients.replicas)))
+            }
+            Action::CompleteRoll => {
+                self.state.roll.iter_mut().for_each(|roll| roll.is_complete = true);
+                ("Rolled", "Every pod is as the spec says".to_owned())
+            }
+        };
+        (self.state.since, self.state.is_settled) = (self.pass.now, false);
+        self.save().await?;
+        Ok(self.announce(reason, note))
+    }
+
+    /// An empty `reason` makes no event.
+    fn announce(&mut self, reason: &str, note: String) -> Verdict {
+        if !reason.is_empty() {
+            self.pass.acted(reason, &note);
+        }
+        Reason::Deploying.because(note).recheck_in(Duration::from_millis(250))
+    }
+
+    /// A change that has not begun has no time limit.
+    fn held_up(&self, what: &str) -> Verdict {
+        let state = &*self.state;
+        let can_be_forced = state.is_formed
+            && state.step.is_none()
+            && self.goal.members.servers.revision != state.sets.servers.revision();
+        let hint =
+            if can_be_forced { format!(". If the change is what mends it, set a new {RETRY}") } else { String::new() };
+        if state.is_settled {
+            return Reason::Degraded
+                .because(format!("A change waits for a healthy cluster: {what}{hint}"))
+                .recheck_in(SOON);
+        }
+        self.waiting(&format!("{what}{hint}"))
+    }
+
+    /// With nothing left to do, the verdict is the cluster's health.
+    async fn rest(&mut self) -> Result<Verdict> {
+        self.grow_volumes().await?;
+        let health = report::health(self.view);
+        self.state.is_settled |= health.is_ready();
+        if self.state.is_settled { Ok(health) } else { Err(self.waiting(&health.message)) }
+    }
+
+    /// A call that keeps failing holds a step up like any other check.
+    fn in_time(&self, verdict: Verdict) -> Verdict {
+        if verdict.reason == Reason::NomadUnavailable { self.waiting(&verdict.message) } else { verdict }
+    }
+
+    async fn adopt(&mut self, role: Role, is_healthy: bool) -> Result<String> {
+        let goal = self.goal;
+        let template = build::template(goal, role);
+        // Both roles, so that a fault in the clients' spec shows before a server is touched.
+        for role in super::names::ROLES.into_iter().filter(|role| goal.members[*role].replicas > 0) {
+            self.estate.try_pod(&build::template(goal, role)).await?;
+        }
+        let mut note = format!("Rolling the {}s to revision {}", role.name(), goal.members[role].revision);
+        if self.state.sets[role].replicas > 0 {
+            let (earlier, under_way) =
+                (self.state.roll.as_ref().and_then(|roll| roll.snapshot.as_ref()), self.state.rolling());
+            let mut roll = under_way.cloned().unwrap_or_else(|| Roll {
+                started_at: self.pass.now,
+                from: self.view.versions(Role::Server).min().or(self.state.version),
+                snapshot: None,
+                is_forced: false,
+                is_complete: false,
+            });
+            roll.is_forced |= !is_healthy && (self.state.step.is_none() || self.is_retried);
+            // A correction keeps the snapshot from before the fault.
+            let is_correction = self.state.step.is_some() || role == Role::Client;
+            if let Some(leader) = self
+                .view
+                .leader_client()
+                .filter(|_| goal.spec.upgrade.snapshot && !(is_correction && roll.snapshot.is_some()))
+            {
+                let taken = snapshot::take(self.estate, leader, earlier, self.pass.now).await?;
+                note += &format!("; the snapshot is in the Secrets labelled {}", taken.secrets);
+                roll.snapshot = Some(taken);
+            }
+            self.state.roll = Some(roll);
+        }
+        self.state.sets[role].template = template;
+        Ok(note)
+    }
+}

@@ -1,0 +1,116 @@
+//! Everything around the pods. The caller adds the type, the cluster's labels and the owner.
+
+use std::net::{IpAddr, SocketAddr};
+
+use serde_json::{Map, Value, json};
+
+use super::{compact, config};
+use crate::kinds::nomad_cluster::goal::{Goal, OnePort};
+use crate::kinds::nomad_cluster::names::{GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
+use crate::kinds::nomad_cluster::state::{Set, State};
+
+pub fn stateful_set(names: &Names, role: Role, set: &Set) -> Value {
+    compact(json!({
+        "metadata": {"name": names.set(role)},
+        "spec": {
+            "replicas": set.replicas,
+            "serviceName": names.set(role),
+            // No server is ready until there is a quorum.
+            "podManagementPolicy": "Parallel",
+            "updateStrategy": {"type": "OnDelete"},
+            "selector": {"matchLabels": names.selector(role)},
+            "template": set.template,
+            "volumeClaimTemplates": [{
+                "metadata": {"name": "data"},
+                "spec": {
+                    "accessModes": ["ReadWriteOnce"],
+                    "storageClassName": set.class,
+                    "resources": {"requests": {"storage": set.first_size}},
+                },
+            }],
+        },
+    }))
+}
+
+pub fn budget(names: &Names, role: Role) -> Value {
+    json!({
+        "metadata": {"name": names.set(role)},
+        "spec": {"maxUnavailable": 1, "selector": {"matchLabels": names.selector(role)}},
+    })
+}
+
+fn port(name: &str, port: u16, target: u16, protocol: &str) -> Value {
+    json!({"name": name, "port": port, "targetPort": target, "protocol": protocol})
+}
+
+fn extra(ports: &[OnePort]) -> impl Iterator<Item = Value> {
+    ports.iter().map(|it| port(&it.name, it.number, it.number, &it.protocol))
+}
+
+pub fn server_service(names: &Names, ordinal: usize, ip: Option<&IpAddr>) -> Value {
+    let name = names.member(Role::Server, ordinal);
+    compact(json!({
+        "metadata": {"name": name},
+        "spec": {
+            "selector": {"statefulset.kubernetes.io/pod-name": name},
+            "clusterIP": ip,
+            "publishNotReadyAddresses": true,
+            "ports": [
+                port("http", HTTP_PORT, HTTP_PORT, "TCP"),
+                port("rpc", RPC_PORT, RPC_PORT, "TCP"),
+                port("gossip", GOSSIP_PORT, GOSSIP_PORT, "TCP"),
+                port("gossip-udp", GOSSIP_PORT, GOSSIP_PORT, "UDP"),
+            ],
+        },
+    }))
+}
+
+/// Until ACLs are bootstrapped, whoever reaches the API could make itself the first manager, so
+/// `is_open` keeps it inside Kubernetes.
+pub fn service(goal: &Goal, is_open: bool) -> Value {
+    let service = &goal.spec.service;
+    let own = [port("http", service.port, HTTP_PORT, "TCP"), port("rpc", RPC_PORT, RPC_PORT, "TCP")];
+    json!({
+        "metadata": {"name": goal.names.cluster, "annotations": service.annotations},
+        "spec": {
+            "type": if is_open { &service.type_ } else { "ClusterIP" },
+            "selector": goal.names.selector(Role::Server),
+            "ports": own.into_iter().chain(extra(&goal.members.servers.ports)).collect::<Vec<_>>(),
+        },
+    })
+}
+
+pub fn client_service(goal: &Goal) -> Option<Value> {
+    let ports: Vec<Value> = extra(&goal.members.clients.ports).collect();
+    (!ports.is_empty()).then(|| {
+        json!({
+            "metadata": {"name": goal.names.set(Role::Client)},
+            "spec": {"type": goal.spec.service.type_, "selector": goal.names.selector(Role::Client), "ports": ports},
+        })
+    })
+}
+
+/// The addresses, which change with the number of servers and must replace no pod when they do.
+pub fn members(names: &Names, state: &State, servers: &[IpAddr]) -> Value {
+    let expect = (!state.is_formed).then_some(servers.len());
+    let file = |(ordinal, ip): (usize, &IpAddr)| {
+        (format!("{}.hcl", names.member(Role::Server, ordinal)), json!(config::server(*ip, servers, expect)))
+    };
+    let mut data: Map<String, Value> = servers.iter().enumerate().map(file).collect();
+    data.insert("clients.hcl".to_owned(), json!(config::client(servers)));
+    json!({"metadata": {"name": names.of("members")}, "data": data})
+}
+
+pub fn connection(goal: &Goal, state: &State, service: IpAddr) -> Value {
+    let (access, fixed) = (goal.names.of("access"), &state.fixed);
+    compact(json!({
+        "metadata": {"name": goal.names.cluster},
+        "spec": {
+            "address": format!("{}://{}", fixed.scheme(), SocketAddr::new(service, goal.spec.service.port)),
+            "region": fixed.region,
+            "tokenSecretRef": fixed.acl.then(|| json!({"name": access})),
+            "tls": fixed.tls.then(|| json!({"secretName": access, "serverName": fixed.server_name()})),
+            "grants": Some(&goal.spec.grants).filter(|grants| !grants.is_empty()),
+        },
+    }))
+}

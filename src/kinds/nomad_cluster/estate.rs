@@ -1,0 +1,315 @@
+//! A cluster's objects in Kubernetes: read once a pass, and written only when they differ.
+//!
+//! They are polled and not watched, so that the operator needs no permission on them, and no cache
+//! of every pod, until a NomadCluster exists.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use futures::future::try_join_all;
+use kube::api::{
+    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams,
+    Preconditions,
+};
+use serde_json::{Value, json};
+
+use super::goal::invalid;
+use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL};
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::{CLUSTER_KIND, GROUP, VERSION};
+use crate::cluster::{self, Error};
+use crate::driver::Pass;
+use crate::fence::Fence;
+use crate::nomad::jobs::items;
+use crate::text::digest_json;
+
+const MANAGER: &str = "nomad-operator";
+/// The digest of what was last applied. It shows that a field has been dropped since.
+const APPLIED: &str = "nomad-operator.dev/applied";
+
+pub type Data = BTreeMap<String, Vec<u8>>;
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Sort {
+    StatefulSet,
+    Pod,
+    Budget,
+    Connection,
+    ConfigMap,
+    Service,
+    Volume,
+    Secret,
+}
+
+const SORTS: [Sort; 8] = [
+    Sort::StatefulSet,
+    Sort::Pod,
+    Sort::Budget,
+    Sort::Connection,
+    Sort::ConfigMap,
+    Sort::Service,
+    Sort::Volume,
+    Sort::Secret,
+];
+
+impl Sort {
+    fn resource(self) -> ApiResource {
+        let (group, version, kind) = match self {
+            Self::StatefulSet => ("apps", "v1", "StatefulSet"),
+            Self::Pod => ("", "v1", "Pod"),
+            Self::Budget => ("policy", "v1", "PodDisruptionBudget"),
+            Self::Connection => (GROUP, VERSION, crate::api::connection::KIND),
+            Self::ConfigMap => ("", "v1", "ConfigMap"),
+            Self::Service => ("", "v1", "Service"),
+            Self::Volume => ("", "v1", "PersistentVolumeClaim"),
+            Self::Secret => ("", "v1", "Secret"),
+        };
+        ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Life {
+    /// Kubernetes deletes it with the NomadCluster.
+    Owned,
+    Retained,
+}
+
+pub struct Volume {
+    pub size: String,
+    pub is_bound: bool,
+}
+
+pub struct Estate {
+    pub names: Names,
+    pub fence: Fence,
+    client: kube::Client,
+    uid: String,
+    objects: BTreeMap<(Sort, String), Value>,
+}
+
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+pub fn is_terminating(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
+fn explain(error: Error) -> Verdict {
+    match error {
+        Error::Forbidden(cause) if cause.contains("\" cannot ") => Reason::PermissionDenied
+            .because(format!(
+                "The operator may not manage clusters; set the chart's rbac.nomadClusters to true. {cause}"
+            ))
+            .with_backoff(),
+        Error::Forbidden(cause) | Error::Invalid(cause) => {
+            invalid(format!("Kubernetes refused it: {cause}")).with_backoff()
+        }
+        other => other.into(),
+    }
+}
+
+impl Estate {
+    pub async fn read(pass: &Pass) -> Result<Self> {
+        let ((client, fence), key) = (pass.kubernetes(), &pass.object.key);
+        let names = Names { namespace: key.namespace.to_string(), cluster: key.name.to_string() };
+        let mut estate = Self { names, fence, client, uid: pass.object.uid.to_string(), objects: BTreeMap::new() };
+        // A longer name is no label value, and is refused before anything is made.
+        if key.name.len() <= 63 {
+            let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},!{SNAPSHOT_LABEL}", key.name));
+            let lists = SORTS.map(|sort| (estate.api(sort), &params));
+            let lists = try_join_all(lists.map(async |(api, params)| cluster::call(api.list(params)).await)).await;
+            for (sort, list) in SORTS.into_iter().zip(lists.map_err(explain)?) {
+                list.items.into_iter().for_each(|object| estate.remember(sort, object));
+            }
+        }
+        Ok(estate)
+    }
+
+    fn api(&self, sort: Sort) -> Api<DynamicObject> {
+        Api::namespaced_with(self.client.clone(), &self.names.namespace, &sort.resource())
+    }
+
+    fn writer(&self, sort: Sort) -> Result<Api<DynamicObject>> {
+        let lapsed = || Error::Other("this replica is no longer the leader".to_owned()).into();
+        self.fence.is_open().then(|| self.api(sort)).ok_or_else(lapsed)
+    }
+
+    fn remember(&mut self, sort: Sort, mut object: DynamicObject) {
+        object.metadata.managed_fields = None;
+        self.objects.insert((sort, object.metadata.name.clone().unwrap_or_default()), json!(object));
+    }
+
+    pub fn get(&self, sort: Sort, name: &str) -> Option<&Value> {
+        self.objects.get(&(sort, name.to_owned()))
+    }
+
+    pub fn names_of(&self, sort: Sort) -> Vec<String> {
+        self.objects.keys().filter(|(its, _)| *its == sort).map(|(_, name)| name.clone()).collect()
+    }
+
+    pub fn service_ip(&self, name: &str) -> Option<IpAddr> {
+        self.get(Sort::Service, name)?["spec"]["clusterIP"].as_str()?.parse().ok()
+    }
+
+    /// Those of the first `replicas` members, by name.
+    pub fn volumes(&self, role: Role, replicas: usize) -> Vec<(String, Volume)> {
+        let volume = |name: String| {
+            let claim = self.get(Sort::Volume, &name)?;
+            let size = claim["spec"]["resources"]["requests"]["storage"].as_str()?.to_owned();
+            Some((name, Volume { size, is_bound: claim["status"]["phase"] == "Bound" }))
+        };
+        (0..replicas).filter_map(|ordinal| volume(format!("data-{}", self.names.member(role, ordinal)))).collect()
+    }
+
+    pub fn secret(&self, name: &str) -> Option<Data> {
+        let data = self.get(Sort::Secret, name)?["data"].as_object().into_iter().flatten();
+        Some(data.filter_map(|(key, value)| Some((key.clone(), STANDARD.decode(value.as_str()?).ok()?))).collect())
+    }
+
+    fn complete(&self, sort: Sort, object: &mut Value) {
+        let resource = sort.resource();
+        (object["apiVersion"], object["kind"]) = (json!(resource.api_version), json!(resource.kind));
+        for (name, value) in self.names.labels(None).as_object().into_iter().flatten() {
+            object["metadata"]["labels"][name] = value.clone();
+        }
+    }
+
+    /// An object of that name without this cluster's label is someone else's.
+    pub async fn require_free(&self, sort: Sort, name: &str) -> Result<()> {
+        if self.get(sort, name).is_some() {
+            return Ok(());
+        }
+        match cluster::call_optional(self.api(sort).get_metadata(name)).await.map_err(explain)? {
+            None => Ok(()),
+            Some(_) => Err(Reason::Conflict
+                .because(format!(
+                    "{} {name} exists and is not this cluster's. Delete it, or give the NomadCluster another name",
+                    sort.resource().kind
+                ))
+                .with_backoff()),
+        }
+    }
+
+    pub async fn apply(&mut self, sort: Sort, mut object: Value, life: Life) -> Result<()> {
+        self.complete(sort, &mut object);
+        if life == Life::Owned {
+            let api_version = format!("{GROUP}/{VERSION}");
+            let owner = json!({"apiVersion": api_version, "kind": CLUSTER_KIND, "name": self.names.cluster, "uid": self.uid, "controller": true});
+            object["metadata"]["ownerReferences"] = json!([owner]);
+        }
+        object["metadata"]["annotations"][APPLIED] = json!(digest_json(object.clone()));
+        let name = name_of(&object);
+        if self.get(sort, name).is_some_and(|live| {
+            covers(&live["metadata"], &object["metadata"])
+                && ["spec", "data"].iter().all(|part| covers(&live[part], &object[part]))
+        }) {
+            return Ok(());
+        }
+        self.require_free(sort, name).await?;
+        let params = PatchParams::apply(MANAGER).force();
+        let applied = cluster::call(self.writer(sort)?.patch(name, &params, &Patch::Apply(&object))).await;
+        self.remember(sort, applied.map_err(explain)?);
+        Ok(())
+    }
+
+    /// Has the API server judge a pod made from the template, its admission rules included.
+    pub async fn try_pod(&self, template: &Value) -> Result<()> {
+        let (mut pod, name) = (template.clone(), self.names.of("dry-run"));
+        self.complete(Sort::Pod, &mut pod);
+        pod["metadata"]["name"] = json!(name);
+        let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": name}});
+        pod["spec"]["volumes"] = items(&pod["spec"]["volumes"]).iter().cloned().chain([data]).collect();
+        let params = PatchParams::apply(MANAGER).dry_run();
+        match cluster::call(self.api(Sort::Pod).patch(&name, &params, &Patch::Apply(&pod))).await {
+            // The pod takes another's place, and a new namespace gets its account a moment later.
+            Err(Error::Forbidden(cause))
+                if cause.contains("exceeded quota") || cause.contains("looking up service account") =>
+            {
+                Ok(())
+            }
+            judged => judged.map(drop).map_err(explain),
+        }
+    }
+
+    /// Never overwrites a Secret that has changed or appeared since the pass read it.
+    pub async fn put_secret(&mut self, name: &str, data: &Data) -> Result<()> {
+        if self.secret(name).as_ref() == Some(data) {
+            return Ok(());
+        }
+        self.require_free(Sort::Secret, name).await?;
+        let metadata =
+            self.get(Sort::Secret, name).map_or_else(|| json!({"name": name}), |live| live["metadata"].clone());
+        let written = self.write_secret(metadata, data).await?;
+        self.remember(Sort::Secret, written);
+        Ok(())
+    }
+
+    pub async fn write_secret(&self, metadata: Value, data: &Data) -> Result<DynamicObject> {
+        let encoded: BTreeMap<&String, String> =
+            data.iter().map(|(key, value)| (key, STANDARD.encode(value))).collect();
+        let mut secret = json!({"metadata": metadata, "data": encoded});
+        self.complete(Sort::Secret, &mut secret);
+        let secret: DynamicObject =
+            serde_json::from_value(secret).expect("metadata from the API server, or a name and labels");
+        let (api, params) = (self.writer(Sort::Secret)?, PostParams::default());
+        let written = match (&secret.metadata.resource_version, &secret.metadata.name) {
+            (Some(_), Some(name)) => cluster::call(api.replace(name, &params, &secret)).await,
+            _ => cluster::call(api.create(&params, &secret)).await,
+        };
+        written.map_err(explain)
+    }
+
+    /// Each Secret that holds part of a snapshot, and the name of that snapshot.
+    pub async fn snapshot_parts(&self) -> Result<Vec<(String, String)>> {
+        let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},{SNAPSHOT_LABEL}", self.names.cluster));
+        let parts = cluster::call(self.api(Sort::Secret).list_metadata(&params)).await.map_err(explain)?.items;
+        Ok(parts
+            .into_iter()
+            .filter_map(|it| Some((it.metadata.name?, it.metadata.labels?.remove(SNAPSHOT_LABEL)?)))
+            .collect())
+    }
+
+    pub async fn grow_volume(&mut self, name: &str, size: &str) -> Result<()> {
+        let patch = Patch::Merge(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
+        let grown = cluster::call(self.writer(Sort::Volume)?.patch(name, &PatchParams::default(), &patch)).await;
+        self.remember(Sort::Volume, grown.map_err(explain)?);
+        Ok(())
+    }
+
+    /// Deletes it if it is there and is this cluster's.
+    pub async fn remove(&self, sort: Sort, name: &str) -> Result<()> {
+        if self.get(sort, name).is_some() { self.delete(sort, name).await } else { Ok(()) }
+    }
+
+    /// Deletes the very object that the pass read, and not a newer one of its name.
+    pub async fn delete(&self, sort: Sort, name: &str) -> Result<()> {
+        let live = self.get(sort, name);
+        if live.is_some_and(is_terminating) {
+            return Ok(());
+        }
+        let uid = live.and_then(|live| live["metadata"]["uid"].as_str()).map(str::to_owned);
+        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
+        cluster::call_optional(self.writer(sort)?.delete(name, &params)).await.map(drop).map_err(explain)
+    }
+}
+
+/// Whether `live` has all of `wanted`. The API server adds defaults, and drops what is empty.
+fn covers(live: &Value, wanted: &Value) -> bool {
+    match wanted {
+        Value::Null => true,
+        Value::Object(fields) => fields.iter().all(|(name, field)| covers(&live[name], field)),
+        Value::Array(list) => {
+            items(live).len() == list.len() && items(live).iter().zip(list).all(|(live, item)| covers(live, item))
+        }
+        // `0.5` comes back as `500m`.
+        _ => live == wanted || quantity(live).is_some_and(|live| Some(live) == quantity(wanted)),
+    }
+}
+
+fn quantity(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| super::goal::bytes(value.as_str()?))
+}

@@ -1,0 +1,268 @@
+//! The spec, checked and turned into what the rest of the kind works with.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::api::{ClusterSpec, Members, Port};
+use super::hcl::{self, Config};
+use super::names::{ByRole, GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
+use crate::api::duration;
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::text::digest_json;
+
+const OLDEST: Version = Version(1, 7, 0);
+const MAX_PORTS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Version(pub u32, pub u32, pub u32);
+
+impl Version {
+    /// Reads the start of `v1.11.3-ent`. A tag like `2026.1.5` is a date, and no version of Nomad.
+    pub fn parse(text: &str) -> Option<Self> {
+        let numbers = text.trim_start_matches('v').split(['-', '+', '_']).next()?.split('.');
+        match numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?[..] {
+            [major @ ..10, minor, patch] => Some(Self(major, minor, patch)),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}.{}", self.0, self.1, self.2)
+    }
+}
+
+pub struct Goal {
+    pub spec: ClusterSpec,
+    pub names: Names,
+    pub image: String,
+    /// Unknown for an image whose tag is no version.
+    pub version: Option<Version>,
+    pub consul: Config,
+    pub members: ByRole<Group>,
+    pub step_timeout: Duration,
+    pub certificate_lifetime: Duration,
+    pub rotate_every: Option<Duration>,
+}
+
+pub struct Group {
+    pub replicas: usize,
+    pub config: Config,
+    pub ports: Vec<OnePort>,
+    pub size: String,
+    pub class: Option<String>,
+    /// Made from the spec and not from the pods' template, so that a newer operator replaces no pod.
+    pub revision: String,
+}
+
+pub struct OnePort {
+    pub name: String,
+    pub number: u16,
+    pub protocol: String,
+}
+
+pub fn invalid(message: impl Into<String>) -> Verdict {
+    Reason::InvalidSpec.because(message)
+}
+
+impl ClusterSpec {
+    pub fn members(&self, role: Role) -> &Members {
+        if role == Role::Server { &self.servers } else { &self.clients }
+    }
+}
+
+impl Goal {
+    pub fn new(names: Names, spec: ClusterSpec) -> Result<Self> {
+        let name = &names.cluster;
+        if name.len() > 40 || name.contains('.') || !name.starts_with(char::is_alphabetic) {
+            return Err(invalid(
+                "The name is part of Services' names, so it must start with a letter, and have no dot and at most 40 characters",
+            ));
+        }
+        let image = match (&spec.image, &spec.version) {
+            (Some(image), _) => image.trim().to_owned(),
+            (None, Some(version)) => format!("hashicorp/nomad:{}", version.trim_start_matches('v')),
+            (None, None) => return Err(invalid("Set spec.version or spec.image")),
+        };
+        let tag = image.split('@').next().and_then(|image| image.rsplit('/').next()?.split_once(':'));
+        let version = tag.and_then(|(_, tag)| Version::parse(tag));
+        if let Some(version) = version.filter(|version| *version < OLDEST) {
+            return Err(invalid(format!("Nomad {version} is too old; use {OLDEST} or later")));
+        }
+        let mut consul = config("consulConfig", &spec.consul_config)?;
+        if !consul.names.is_empty() && !consul.names.iter().any(|name| name == "consul") {
+            consul = config("consulConfig", &Some(format!("consul {{\n{}}}", consul.text)))?;
+        }
+        let [servers, clients] = [Role::Server, Role::Client].map(|role| Group::new(role, &spec, &image, &consul));
+        let members = ByRole { servers: servers?, clients: clients? };
+        if members.servers.replicas.is_multiple_of(2) {
+            return Err(invalid(
+                "spec.servers.replicas must be odd: an even number survives no more failures than one fewer",
+            ));
+        }
+        if spec.service.port == RPC_PORT {
+            return Err(invalid(format!("spec.service.port cannot be {RPC_PORT}, which the Service has for RPC")));
+        }
+        let time =
+            |field: &str, text: &str| duration::parse(text).map_err(|fault| invalid(format!("spec.{field}: {fault}")));
+        let certificate_lifetime = time("tls.lifetime", &spec.tls.lifetime)?;
+        if certificate_lifetime < Duration::from_secs(3600) {
+            return Err(invalid(
+                "spec.tls.lifetime must be 1h or more, so that a new certificate has time to reach the pods",
+            ));
+        }
+        Ok(Self {
+            step_timeout: time("upgrade.stepTimeout", &spec.upgrade.step_timeout)?,
+            rotate_every: spec.gossip.rotate_every.as_ref().map(|text| time("gossip.rotateEvery", text)).transpose()?,
+            certificate_lifetime,
+            names,
+            image,
+            version,
+            consul,
+            members,
+            spec,
+        })
+    }
+}
+
+impl Group {
+    fn new(role: Role, spec: &ClusterSpec, image: &str, consul: &Config) -> Result<Self> {
+        let (members, field) = (spec.members(role), format!("{}s", role.name()));
+        let config = config(&format!("{field}.config"), &members.config)?;
+        let inputs =
+            json!([image, spec.image_pull_secrets, spec.datacenter, config.essence, consul.essence, members.pods]);
+        let storage = members.storage.clone().unwrap_or_default();
+        let taken = [HTTP_PORT, RPC_PORT, GOSSIP_PORT, spec.service.port];
+        Ok(Self {
+            replicas: members.replicas.unwrap_or(if role == Role::Server { 3 } else { 0 }),
+            ports: ports(&members.pods.ports, &taken)
+                .map_err(|fault| invalid(format!("spec.{field}.ports: {fault}")))?,
+            size: storage.size.unwrap_or_else(|| "10Gi".to_owned()),
+            class: storage.storage_class_name,
+            revision: digest_json(inputs)[..8].to_owned(),
+            config,
+        })
+    }
+}
+
+fn config(field: &str, text: &Option<String>) -> Result<Config> {
+    hcl::read(text.as_deref().unwrap_or_default())
+        .map_err(|fault| invalid(format!("spec.{field} does not parse: {fault}")))
+}
+
+fn ports(listed: &[Port], taken: &[u16]) -> std::result::Result<Vec<OnePort>, String> {
+    let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+    for Port { name, port, end_port, protocol } in listed {
+        let protocol = protocol.as_deref().unwrap_or("TCP");
+        if end_port.is_some_and(|end| end < *port) {
+            return Err(format!("the range that starts at {port} ends before it"));
+        }
+        for number in *port..=end_port.unwrap_or(*port) {
+            if taken.contains(&number) || !seen.insert((number, protocol)) {
+                return Err(format!("port {number} is Nomad's own, or is listed twice"));
+            } else if all.len() == MAX_PORTS {
+                return Err(format!("there are more than the limit of {MAX_PORTS} ports"));
+            }
+            let name = match name {
+                Some(name) if end_port.is_none() => name.clone(),
+                name => format!("{}-{number}", name.clone().unwrap_or_else(|| protocol.to_lowercase())),
+            };
+            all.push(OnePort { name, number, protocol: protocol.to_owned() });
+        }
+    }
+    Ok(all)
+}
+
+/// The bytes in a Kubernetes quantity such as `10Gi`.
+pub fn bytes(quantity: &str) -> Option<f64> {
+    let number = quantity.trim_end_matches(char::is_alphabetic);
+    let unit = &quantity[number.len()..];
+    let power = unit.chars().next().map_or(Some(1), |first| "m.kMGTPE".find(first).or((first == 'K').then_some(2)))?;
+    Some(number.parse::<f64>().ok()? * if unit.ends_with('i') { 1024_f64 } else { 1000.0 }.powi(power as i32 - 1))
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    pub fn goal(mut spec: Value) -> Result<Goal> {
+        spec.as_object_mut().unwrap().entry("version").or_insert(json!("1.11.3"));
+        Goal::new(Names { namespace: "ns".into(), cluster: "n".into() }, serde_json::from_value(spec).unwrap())
+    }
+
+    fn revisions(spec: Value) -> [String; 2] {
+        let ByRole { servers, clients } = goal(spec).unwrap().members;
+        [servers.revision, clients.revision]
+    }
+
+    #[test]
+    fn the_revision_is_frozen() {
+        let expected = crate::text::digest(r#"["hashicorp/nomad:1.11.3",[],"dc1","a = 1","",{"env":[{"name":"A"}]}]"#);
+        assert_eq!(revisions(json!({"servers": {"config": "a=1", "env": [{"name": "A"}]}}))[0], expected[..8]);
+    }
+
+    #[test]
+    fn only_what_reaches_a_pod_makes_a_revision() {
+        let base = revisions(json!({}));
+        for (spec, expected) in [
+            (
+                json!({"servers": {"replicas": 5, "config": "# note", "storage": {"size": "1Ti"}, "env": []}}),
+                [false, false],
+            ),
+            (
+                json!({"service": {"port": 80}, "tls": {"lifetime": "2h"}, "gossip": {"rotateEvery": "1h"}}),
+                [false, false],
+            ),
+            (json!({"version": "1.7.7", "image": "hashicorp/nomad:1.11.3"}), [false, false]),
+            (json!({"servers": {"config": "a = 1"}}), [true, false]),
+            (json!({"clients": {"nodeSelector": {"a": "b"}}}), [false, true]),
+            (json!({"consulConfig": "address = \"a\""}), [true, true]),
+        ] {
+            let new = revisions(spec.clone());
+            assert_eq!([new[0] != base[0], new[1] != base[1]], expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn the_version_comes_from_the_tag() {
+        for (image, expected) in [
+            ("r:5000/nomad:v1.9.7-ent@sha256:ab", Some(Version(1, 9, 7))),
+            ("r:5000/nomad", None),
+            ("nomad:1.9", None),
+            ("nomad:2026.1.5", None),
+        ] {
+            assert_eq!(goal(json!({"image": image})).unwrap().version, expected, "{image}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_spec_is_refused_with_its_field() {
+        for (spec, expected) in [
+            (json!({"servers": {"replicas": 4}}), "must be odd"),
+            (json!({"version": "1.6.3"}), "too old"),
+            (json!({"clients": {"config": "\nclient {"}}), "spec.clients.config does not parse: line 2"),
+            (json!({"clients": {"ports": [{"port": 9, "endPort": 8}]}}), "ends before it"),
+            (json!({"clients": {"ports": [{"port": 5000, "endPort": 6000}]}}), "1000 ports"),
+            (json!({"servers": {"ports": [{"port": 4640, "endPort": 4650}]}}), "port 4646"),
+            (json!({"upgrade": {"stepTimeout": "0s"}}), "spec.upgrade.stepTimeout"),
+        ] {
+            let message = goal(spec).err().unwrap().message;
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn quantities() {
+        for (text, expected) in
+            [("5", 5.0), ("2k", 2e3), ("2Ki", 2048.0), ("1.5Gi", 1536.0 * 1048576.0), ("2000m", 2.0)]
+        {
+            assert_eq!(bytes(text), Some(expected), "{text}");
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The names and labels of a cluster's objects. Retained objects are found by them, so they never change.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub const CLUSTER_LABEL: &str = "nomad-operator.dev/cluster";
+pub const ROLE_LABEL: &str = "nomad-operator.dev/role";
+pub const SNAPSHOT_LABEL: &str = "nomad-operator.dev/snapshot";
+/// On a pod: the digest of the part of the spec that it was made from.
+pub const REVISION: &str = "nomad-operator.dev/revision";
+
+pub const HTTP_PORT: u16 = 4646;
+pub const RPC_PORT: u16 = 4647;
+pub const GOSSIP_PORT: u16 = 4648;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Server,
+    Client,
+}
+
+pub const ROLES: [Role; 2] = [Role::Server, Role::Client];
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Server => "server",
+            Self::Client => "client",
+        }
+    }
+}
+
+/// One of a thing for the servers, and one for the clients.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct ByRole<T> {
+    pub servers: T,
+    pub clients: T,
+}
+
+impl<T> ByRole<T> {
+    pub fn with(mut make: impl FnMut(Role) -> T) -> Self {
+        Self { servers: make(Role::Server), clients: make(Role::Client) }
+    }
+}
+
+impl<T> std::ops::Index<Role> for ByRole<T> {
+    type Output = T;
+
+    fn index(&self, role: Role) -> &T {
+        if role == Role::Server { &self.servers } else { &self.clients }
+    }
+}
+
+impl<T> std::ops::IndexMut<Role> for ByRole<T> {
+    fn index_mut(&mut self, role: Role) -> &mut T {
+        if role == Role::Server { &mut self.servers } else { &mut self.clients }
+    }
+}
+
+#[derive(Clone)]
+pub struct Names {
+    pub namespace: String,
+    pub cluster: String,
+}
+
+impl Names {
+    pub fn of(&self, suffix: &str) -> String {
+        format!("{}-{suffix}", self.cluster)
+    }
+
+    pub fn set(&self, role: Role) -> String {
+        self.of(role.name())
+    }
+
+    /// A pod, and a server's own Service.
+    pub fn member(&self, role: Role, ordinal: usize) -> String {
+        format!("{}-{ordinal}", self.set(role))
+    }
+
+    /// The inverse of [`Self::member`].
+    pub fn ordinal(&self, role: Role, name: &str) -> Option<usize> {
+        name.rsplit_once('-')?.1.parse().ok().filter(|ordinal| self.member(role, *ordinal) == name)
+    }
+
+    pub fn selector(&self, role: Role) -> Value {
+        json!({CLUSTER_LABEL: self.cluster, ROLE_LABEL: role.name()})
+    }
+
+    /// Without `app.kubernetes.io/instance`, by which Argo CD would take an object for its own and prune it.
+    pub fn labels(&self, role: Option<Role>) -> Value {
+        let mut labels = role.map_or_else(|| json!({CLUSTER_LABEL: self.cluster}), |role| self.selector(role));
+        labels["app.kubernetes.io/name"] = json!("nomad");
+        labels["app.kubernetes.io/managed-by"] = json!("nomad-operator");
+        labels
+    }
+}

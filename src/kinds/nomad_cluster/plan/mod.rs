@@ -1,0 +1,193 @@
+//! Chooses the one thing to do next. It is a pure function of the goal, the state and the view.
+//!
+//! The order is: finish the member under way, remove members, roll the servers, roll the clients,
+//! add servers. So a new member that cannot start can always be taken back, and joins at the new version.
+
+use super::goal::Goal;
+use super::names::Role::{self, Client, Server};
+use super::state::{State, Step};
+use super::view::{Member, View};
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// Nothing has formed yet, so the spec is taken as it is.
+    Restart,
+    /// Changes the role's template, after a snapshot if `is_healthy`.
+    Adopt {
+        role: Role,
+        is_healthy: bool,
+    },
+    /// Records what runs, and makes the member the step under way.
+    Begin(Role, usize),
+    HandOver {
+        to: usize,
+    },
+    Drain(usize),
+    DeletePod(Role, usize),
+    /// Checks the member under way, and ends its step if all is well.
+    Verify,
+    /// Forgets the step under way.
+    Abandon,
+    AddServer,
+    RemoveServer,
+    AddClients,
+    RemoveClient,
+    CompleteRoll,
+    /// Says for what.
+    Wait(String),
+    Rest,
+}
+
+pub struct Facts<'a> {
+    pub goal: &'a Goal,
+    pub state: &'a State,
+    pub view: &'a View,
+    /// There is a retry token that has not been used.
+    pub retry: bool,
+}
+
+pub fn next(facts: &Facts) -> Action {
+    let Facts { goal, state, view, .. } = facts;
+    if !state.is_formed {
+        return facts.before_forming();
+    }
+    // A server that is down has nothing to lose, and may be what keeps the others from a quorum.
+    let is_proven = view.members.servers.iter().any(|it| facts.is_current(Server, it) && it.client.is_some());
+    if !facts.is_edited(Server)
+        && state.rolling().is_some_and(|roll| roll.is_forced || is_proven)
+        && let Some(ordinal) = facts.outdated(Server).find(|ordinal| view.members.servers[*ordinal].is_down())
+    {
+        return Action::DeletePod(Server, ordinal);
+    }
+    if let Some(step) = &state.step {
+        return facts.go_on(step);
+    }
+    let (wanted, has) = (|role| goal.members[role].replicas, |role| state.sets[role].replicas);
+    let is_stuck = facts.retry && view.trouble(Server, None).is_some();
+    if wanted(Server) < has(Server) && !(is_stuck && facts.is_edited(Server)) {
+        let last = has(Server) - 1;
+        return facts.once_healthy(
+            Some(last),
+            if view.leader == Some(last) { Action::HandOver { to: 0 } } else { Action::RemoveServer },
+        );
+    }
+    if wanted(Client) < has(Client) && view.trouble(Server, None).is_none() {
+        return Action::Begin(Client, has(Client) - 1);
+    }
+    if let Some(action) = facts.roll(Server).or_else(|| facts.roll(Client)) {
+        action
+    } else if state.rolling().is_some() {
+        facts.once_healthy(None, Action::CompleteRoll)
+    } else if wanted(Client) > has(Client) {
+        if view.leader.is_some() { Action::AddClients } else { facts.once_healthy(None, Action::AddClients) }
+    } else if wanted(Server) > has(Server) {
+        facts.once_healthy(None, Action::AddServer)
+    } else if wanted(Client) < has(Client) {
+        facts.once_healthy(None, Action::Rest)
+    } else {
+        Action::Rest
+    }
+}
+
+impl Facts<'_> {
+    fn is_edited(&self, role: Role) -> bool {
+        self.goal.members[role].revision != self.state.sets[role].revision()
+    }
+
+    fn is_current(&self, role: Role, member: &Member) -> bool {
+        member.pod.as_ref().is_some_and(|pod| pod.revision == self.state.sets[role].revision())
+    }
+
+    /// Highest first. One without a pod is about to get a current one.
+    fn outdated(&self, role: Role) -> impl Iterator<Item = usize> {
+        let is_outdated =
+            move |it: &Member| it.pod.as_ref().is_some_and(|pod| !pod.is_terminating) && !self.is_current(role, it);
+        self.view.members[role]
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(move |(_, it)| is_outdated(it))
+            .map(|(ordinal, _)| ordinal)
+    }
+
+    fn once_healthy(&self, except: Option<usize>, action: Action) -> Action {
+        self.view.trouble(Server, except).map_or(action, Action::Wait)
+    }
+
+    fn before_forming(&self) -> Action {
+        if self.is_edited(Server) || self.goal.members.servers.replicas != self.state.sets.servers.replicas {
+            Action::Restart
+        } else if let Some(ordinal) = self.outdated(Server).next() {
+            Action::DeletePod(Server, ordinal)
+        } else {
+            self.once_healthy(None, Action::Wait("there is no leader".to_owned()))
+        }
+    }
+
+    fn roll(&self, role: Role) -> Option<Action> {
+        let view = self.view;
+        if self.is_edited(role) {
+            // A client that is not ready may be just what a change to the clients is meant to mend.
+            let among_clients = view.trouble(Client, None).filter(|_| role == Server && self.state.rolling().is_none());
+            return Some(match view.trouble(Server, None).or(among_clients) {
+                Some(trouble) if !self.retry && !self.state.rolling().is_some_and(|roll| roll.is_forced) => {
+                    Action::Wait(trouble)
+                }
+                _ => Action::Adopt { role, is_healthy: view.trouble(Server, None).is_none() },
+            });
+        }
+        let is_unwell = |ordinal: usize| view.members[role][ordinal].trouble.is_some();
+        let ordinal =
+            self.outdated(role).min_by_key(|it| (role == Server && view.leader == Some(*it), !is_unwell(*it)))?;
+        let except = Some(ordinal).filter(|_| role == Server);
+        Some(match view.trouble(Client, None).filter(|_| role == Client && !is_unwell(ordinal)) {
+            Some(trouble) => Action::Wait(trouble),
+            None => self.once_healthy(except, Action::Begin(role, ordinal)),
+        })
+    }
+
+    fn go_on(&self, step: &Step) -> Action {
+        let (role, ordinal, view) = (step.role, step.ordinal, self.view);
+        let Some(member) = view.members[role].get(ordinal) else { return Action::Abandon };
+        let is_unwanted = ordinal >= self.goal.members[role].replicas && ordinal + 1 == view.members[role].len();
+        if is_unwanted && role == Server {
+            return Action::Abandon;
+        }
+        // A correction must get through however the member under way is doing.
+        if self.is_edited(role) && !is_unwanted {
+            return Action::Adopt { role, is_healthy: view.trouble(Server, None).is_none() };
+        }
+        let is_outdated = self.outdated(role).any(|outdated| outdated == ordinal);
+        match role {
+            _ if !is_outdated && !is_unwanted => Action::Verify,
+            Server if member.is_down() => Action::DeletePod(Server, ordinal),
+            Server => {
+                let others = view.members.servers.iter().enumerate().filter(|(other, _)| *other != ordinal);
+                let heir = others.min_by_key(|(_, other)| !self.is_current(Server, other));
+                let heir = heir.filter(|_| view.leader == Some(ordinal));
+                self.once_healthy(
+                    Some(ordinal),
+                    heir.map_or(Action::DeletePod(Server, ordinal), |(to, _)| Action::HandOver { to }),
+                )
+            }
+            Client => {
+                let node = member.node.as_ref().filter(|node| !node.is_down() && member.trouble.is_none());
+                let action = match node {
+                    Some(node) if node.drain => Action::Wait(format!("{} is draining", member.name)),
+                    Some(node)
+                        if (self.goal.spec.upgrade.drain_clients || is_unwanted)
+                            && (!step.drains || node.is_eligible()) =>
+                    {
+                        Action::Drain(ordinal)
+                    }
+                    _ if is_unwanted => Action::RemoveClient,
+                    _ => Action::DeletePod(Client, ordinal),
+                };
+                self.once_healthy(None, action)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

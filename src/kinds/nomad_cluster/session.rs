@@ -1,0 +1,182 @@
+//! One pass over a cluster whose spec is valid: keep its objects as the state says, then take one step.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use super::build;
+use super::estate::{Estate, Life, Sort};
+use super::goal::{Goal, bytes};
+use super::names::{ROLES, Role};
+use super::state::State;
+use super::view::View;
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::driver::Pass;
+use crate::nomad::{self, Client};
+
+/// How soon to look again while something is under way.
+pub const SOON: Duration = Duration::from_secs(1);
+
+pub struct Session<'a> {
+    pub pass: &'a mut Pass,
+    pub goal: &'a Goal,
+    pub view: &'a View,
+    pub estate: &'a mut Estate,
+    pub state: &'a mut State,
+    /// There is a retry token that has not been used.
+    pub is_retried: bool,
+}
+
+impl Session<'_> {
+    pub fn leader(&self) -> Result<&Client> {
+        self.view.leader_client().ok_or_else(|| self.waiting("there is no leader"))
+    }
+
+    /// The verdict while `what` holds a step up.
+    pub fn waiting(&self, what: &str) -> Verdict {
+        let waited = self.pass.now.duration_since(self.state.since).as_secs_f64();
+        if waited < self.goal.step_timeout.as_secs_f64() {
+            return Reason::Deploying.because(format!("Waiting: {what}")).recheck_in(SOON);
+        }
+        Reason::Timeout.because(format!(
+            "Stopped after spec.upgrade.stepTimeout ({}): {what}. No other member is touched. It goes on when that has \
+             passed, or when the spec is corrected",
+            self.goal.spec.upgrade.step_timeout
+        ))
+    }
+
+    pub async fn save(&mut self) -> Result<()> {
+        self.state.save(self.estate).await
+    }
+
+    /// Notes what the view shows of the cluster's history.
+    pub async fn remember(&mut self) -> Result<()> {
+        let (state, view) = (&mut *self.state, self.view);
+        // A server's probe passes only under a leader, which tells even an operator that cannot reach it.
+        let is_probed = view.members.servers.iter().any(|server| server.pod.as_ref().is_some_and(|pod| pod.is_ready));
+        state.is_formed |= view.has_elected || is_probed;
+        state.is_secured |= view.leader.is_some();
+        state.version = view.versions(Role::Server).max().or(state.version);
+        self.save().await
+    }
+
+    pub async fn bootstrap(&mut self) -> Result<()> {
+        let view = self.view;
+        if !view.is_denied || !view.has_elected || view.leader.is_some() {
+            return Ok(());
+        }
+        let access = self.estate.names.of("access");
+        let token = super::certificates::text(&self.estate.secret(&access).unwrap_or_default(), "token");
+        let Some(server) = view.members.servers.iter().find_map(|server| server.client.as_ref()) else { return Ok(()) };
+        // A follower that is behind does not know the token yet, so the leader is asked.
+        if !matches!(server.is_anonymous().await, Err(nomad::Error::Denied(_))) {
+            return Ok(());
+        }
+        match server.bootstrap_acl(token.trim()).await {
+            Ok(()) => {
+                self.pass.acted("Bootstrapped", format!("ACLs are on; the management token is in Secret {access}"))
+            }
+            Err(error)
+                if error.to_string().contains("already done")
+                    && server.is_anonymous().await.is_err_and(|it| !it.is_outage()) =>
+            {
+                let message =
+                    format!("Nomad does not accept the token in Secret {access}. Put a management token there");
+                return Err(Reason::PermissionDenied.because(message).with_backoff());
+            }
+            // Its words could quote the token, and the next pass tries again.
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Makes the objects match the state. That touches no pod, since the StatefulSets are `OnDelete`.
+    pub async fn apply(&mut self) -> Result<()> {
+        let (goal, state, estate) = (self.goal, &*self.state, &mut *self.estate);
+        let names = &goal.names;
+        let ip_of = |estate: &Estate, name: &str| {
+            estate
+                .service_ip(name)
+                .ok_or_else(|| Reason::Retrying.because(format!("Service {name} has no IP address")).with_backoff())
+        };
+        let mut servers: Vec<IpAddr> = Vec::new();
+        for ordinal in 0..state.sets.servers.replicas {
+            estate
+                .apply(
+                    Sort::Service,
+                    build::server_service(names, ordinal, state.addresses.get(ordinal)),
+                    Life::Retained,
+                )
+                .await?;
+            servers.push(ip_of(estate, &names.member(Role::Server, ordinal))?);
+        }
+        estate.apply(Sort::ConfigMap, build::members(names, state, &servers), Life::Owned).await?;
+        for role in ROLES {
+            let set = &state.sets[role];
+            if set.replicas > 0 {
+                estate.apply(Sort::StatefulSet, build::stateful_set(names, role, set), Life::Owned).await?;
+                estate.apply(Sort::Budget, build::budget(names, role), Life::Owned).await?;
+            } else {
+                estate.remove(Sort::StatefulSet, &names.set(role)).await?;
+                estate.remove(Sort::Budget, &names.set(role)).await?;
+            }
+        }
+        estate.apply(Sort::Service, build::service(goal, state.is_secured), Life::Owned).await?;
+        match build::client_service(goal) {
+            Some(service) => estate.apply(Sort::Service, service, Life::Owned).await?,
+            None => estate.remove(Sort::Service, &names.set(Role::Client)).await?,
+        }
+        if state.is_secured {
+            let connection = build::connection(goal, state, ip_of(estate, &names.cluster)?);
+            estate.apply(Sort::Connection, connection, Life::Owned).await?;
+        }
+        self.state.addresses = servers;
+        Ok(())
+    }
+
+    pub async fn grow_volumes(&mut self) -> Result<()> {
+        for role in ROLES {
+            let size = &self.goal.members[role].size;
+            for (name, volume) in self.estate.volumes(role, self.state.sets[role].replicas) {
+                // Kubernetes resizes only a volume that is bound.
+                if volume.is_bound && bytes(&volume.size) < bytes(size) {
+                    self.estate.grow_volume(&name, size).await?;
+                    self.pass.acted("Resized", format!("Asked for {size} for volume {name}"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Clears away what removed members leave behind. Returns whether any of a server's is left.
+    pub async fn tidy(&mut self) -> Result<bool> {
+        let (names, estate, view) = (&self.goal.names, &*self.estate, self.view);
+        let is_gone =
+            |role, name: &str| names.ordinal(role, name).is_some_and(|it| it >= self.state.sets[role].replicas);
+        let Some(leader) = view.leader_client() else { return Ok(true) };
+        for node in view.nodes.iter().filter(|node| is_gone(Role::Client, &node.name)) {
+            // Or else it would come back ineligible with its volume.
+            if estate.get(Sort::Pod, &node.name).is_none()
+                && estate.get(Sort::Volume, &format!("data-{}", node.name)).is_some()
+            {
+                leader.purge_node(&node.id).await?;
+            }
+        }
+        let removed: Vec<String> =
+            estate.names_of(Sort::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
+        for name in &removed {
+            let address = estate.service_ip(name).map(super::view::raft_address);
+            if let Some(peer) = view.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {
+                leader.remove_peer(peer).await?;
+            } else if estate.get(Sort::Pod, name).is_none() {
+                // Its Raft log and keyring would be stale if the name were used again. The Service goes last.
+                leader.force_leave(&format!("{name}.{}", self.state.fixed.region)).await?;
+                let volume = format!("data-{name}");
+                match estate.get(Sort::Volume, &volume) {
+                    Some(_) => estate.delete(Sort::Volume, &volume).await?,
+                    None => estate.delete(Sort::Service, name).await?,
+                }
+            }
+        }
+        Ok(!removed.is_empty())
+    }
+}

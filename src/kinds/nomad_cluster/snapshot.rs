@@ -1,0 +1,58 @@
+//! The snapshot before a roll. It is kept in Secrets: they outlive pods and volumes, and are
+//! guarded like the tokens that it holds.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::api::SnapshotStatus;
+use super::estate::{Data, Estate, Sort};
+use super::names::SNAPSHOT_LABEL;
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::nomad::Client;
+use crate::nomad::snapshot::verify;
+
+/// A Secret holds 1 MiB.
+const PART: usize = 768 << 10;
+/// etcd is no place for more.
+const LIMIT: usize = 64 << 20;
+
+fn failed(cause: impl std::fmt::Display) -> Verdict {
+    let message = format!("No pod is replaced, because the snapshot failed: {cause}");
+    Reason::NomadUnavailable.because(message).with_backoff()
+}
+
+/// `earlier` is kept too. Any other goes, with those that were left half written.
+pub async fn take(
+    estate: &Estate,
+    client: &Client,
+    earlier: Option<&SnapshotStatus>,
+    now: Timestamp,
+) -> Result<SnapshotStatus> {
+    let (mut download, mut file) = (client.save_snapshot(false).await.map_err(failed)?, Vec::new());
+    while let Some(chunk) = download.next().await.map_err(failed)? {
+        file.extend(chunk);
+        if file.len() > LIMIT {
+            return Err(Reason::DeploymentFailed.because(format!(
+                "No pod is replaced, because the snapshot is larger than the {} MiB that the operator keeps in Secrets. Take \
+                 one with `nomad-operator snapshot save`, and set spec.upgrade.snapshot to false",
+                LIMIT >> 20
+            )));
+        }
+    }
+    let checked = tokio::task::spawn_blocking(move || verify(&file[..]).map(|metadata| (metadata, file))).await;
+    let (metadata, file) = checked.map_err(failed)?.map_err(failed)?;
+
+    let selector = |name: &str| format!("{SNAPSHOT_LABEL}={name}");
+    for (part, _) in
+        estate.snapshot_parts().await?.iter().filter(|(_, name)| earlier.is_none_or(|it| it.secrets != selector(name)))
+    {
+        estate.delete(Sort::Secret, part).await?;
+    }
+    let name = estate.names.of(&format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
+    for (number, part) in file.chunks(PART).enumerate() {
+        let metadata = json!({"name": format!("{name}-{number:02}"), "labels": {SNAPSHOT_LABEL: name}});
+        estate.write_secret(metadata, &Data::from([("part".to_owned(), part.to_vec())])).await?;
+    }
+    Ok(SnapshotStatus { secrets: selector(&name), index: metadata.index, sha256: hex::encode(Sha256::digest(&file)) })
+}

@@ -1,0 +1,232 @@
+//! The state machine's memory. It is written before the act that it announces, so a pass that is
+//! cut short is taken up again.
+//!
+//! It is a Secret, because whoever may write it chooses what the pods run.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::api::SnapshotStatus;
+use super::build;
+use super::estate::{Data, Estate, Sort};
+use super::goal::{Goal, Version};
+use super::names::{ByRole, REVISION, ROLES, Role};
+use crate::api::verdict::{Reason, Result};
+
+const FORMAT: &[u8] = b"1";
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct State {
+    pub fixed: Fixed,
+    pub sets: ByRole<Set>,
+    /// Those of the servers' Services. Raft stores them, so a Service that is deleted asks for its own again.
+    pub addresses: Vec<IpAddr>,
+    /// It has had a leader, so there is something to lose.
+    pub is_formed: bool,
+    /// Its token has worked.
+    pub is_secured: bool,
+    /// It has been healthy since the operator last acted, so any trouble is not of the operator's making.
+    pub is_settled: bool,
+    /// The newest that a server ran when one last answered.
+    pub version: Option<Version>,
+    /// The last progress, from which a step's time counts.
+    pub since: Timestamp,
+    /// The digest of the last retry token.
+    pub retry: Option<String>,
+    /// The one under way, or else the last.
+    pub roll: Option<Roll>,
+    pub step: Option<Step>,
+}
+
+/// What members must agree on, and so cannot change one pod at a time.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Fixed {
+    pub region: String,
+    pub acl: bool,
+    pub tls: bool,
+}
+
+/// What a StatefulSet is made from. It follows the spec only as far as it is safe to.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Set {
+    pub replicas: usize,
+    /// Kept whole, so that a newer operator or a retained cluster starts the pods as they were.
+    pub template: Value,
+    /// A StatefulSet's volume template cannot change, so volumes grow one by one.
+    pub first_size: String,
+    pub class: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Roll {
+    pub started_at: Timestamp,
+    pub from: Option<Version>,
+    pub snapshot: Option<SnapshotStatus>,
+    /// A retry began it on a cluster that was not healthy.
+    pub is_forced: bool,
+    pub is_complete: bool,
+}
+
+/// The one member that is being added, replaced or removed.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub role: Role,
+    pub ordinal: usize,
+    pub before: Before,
+    /// A drain has been asked for.
+    pub drains: bool,
+    /// The node was eligible, so a drain has to be undone.
+    pub was_eligible: bool,
+    /// The UID of the pod that it began with. If that still stands, the change was taken back in time.
+    pub pod: Option<String>,
+}
+
+/// What must still, or again, be so when a step ends.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Before {
+    /// The start of each running allocation's ID. For a client, with its running tasks.
+    pub allocations: BTreeMap<String, Vec<String>>,
+    /// The time of the client's last task event, by its own clock.
+    pub last_event: i64,
+    /// A digest of each value of the client's dynamic metadata.
+    pub meta: BTreeMap<String, String>,
+}
+
+impl Fixed {
+    pub fn of(goal: &Goal) -> Self {
+        Self { region: goal.spec.region.clone(), acl: goal.spec.acl.enabled, tls: goal.spec.tls.enabled }
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        if self.tls { "https" } else { "http" }
+    }
+
+    pub fn server_name(&self) -> String {
+        format!("server.{}.nomad", self.region)
+    }
+}
+
+impl Set {
+    pub fn of(goal: &Goal, role: Role, replicas: usize) -> Self {
+        let group = &goal.members[role];
+        Self {
+            replicas,
+            template: build::template(goal, role),
+            first_size: group.size.clone(),
+            class: group.class.clone(),
+        }
+    }
+
+    fn from_live(stateful_set: &Value) -> Option<Self> {
+        let (spec, volume) = (&stateful_set["spec"], &stateful_set["spec"]["volumeClaimTemplates"][0]["spec"]);
+        Some(Self {
+            replicas: usize::try_from(spec["replicas"].as_u64()?).ok()?,
+            template: spec["template"].clone(),
+            first_size: volume["resources"]["requests"]["storage"].as_str()?.to_owned(),
+            class: volume["storageClassName"].as_str().map(str::to_owned),
+        })
+    }
+
+    pub fn revision(&self) -> &str {
+        self.template["metadata"]["annotations"][REVISION].as_str().unwrap_or_default()
+    }
+}
+
+impl State {
+    pub fn new(goal: &Goal, now: Timestamp, retry: Option<String>) -> Self {
+        // A client that finds no leader waits up to 30 s before it tries again, so those come later.
+        let replicas = ByRole { servers: goal.members.servers.replicas, clients: 0 };
+        Self {
+            fixed: Fixed::of(goal),
+            sets: ByRole::with(|role| Set::of(goal, role, replicas[role])),
+            addresses: Vec::new(),
+            is_formed: false,
+            is_secured: false,
+            is_settled: false,
+            version: None,
+            since: now,
+            retry,
+            roll: None,
+            step: None,
+        }
+    }
+
+    /// For a cluster whose state has been deleted: the pods go on as they are.
+    pub fn recover(mut self, estate: &Estate) -> Self {
+        for role in ROLES {
+            if let Some(set) = estate.get(Sort::StatefulSet, &estate.names.set(role)).and_then(Set::from_live) {
+                self.sets[role] = set;
+            }
+        }
+        self
+    }
+
+    pub fn rolling(&self) -> Option<&Roll> {
+        self.roll.as_ref().filter(|roll| !roll.is_complete)
+    }
+
+    pub fn load(estate: &Estate) -> Result<Option<Self>> {
+        let name = estate.names.of("state");
+        let Some(data) = estate.secret(&name) else { return Ok(None) };
+        let json = data.get("state").filter(|_| data.get("format").is_some_and(|format| format == FORMAT));
+        json.and_then(|json| serde_json::from_slice(json).ok()).map(Some).ok_or_else(|| {
+            let message =
+                format!("Secret {name} is damaged, or was written by a newer operator. Upgrade, or delete it");
+            Reason::Conflict.because(message).with_backoff()
+        })
+    }
+
+    pub async fn save(&self, estate: &mut Estate) -> Result<()> {
+        let json = serde_json::to_vec(self).expect("the state is plain JSON with string keys");
+        let data = Data::from([("format".to_owned(), FORMAT.to_vec()), ("state".to_owned(), json)]);
+        estate.put_secret(&estate.names.of("state"), &data).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_format_is_frozen() {
+        let set = json!({"replicas": 3, "template": {}, "firstSize": "10Gi", "class": null});
+        let stored = json!({
+            "fixed": {"region": "global", "acl": true, "tls": true},
+            "sets": {"servers": set, "clients": set},
+            "addresses": ["10.0.0.1"],
+        "isFormed": true,
+            "isSecured": true,
+        "isSettled": false,
+            "version": [1, 9, 7],
+            "since": "2030-01-02T03:04:05Z",
+            "retry": null,
+            "roll": {
+                "startedAt": "2030-01-02T03:04:05Z",
+                "from": [1, 9, 7],
+                "snapshot": {"secrets": "a=b", "index": 7, "sha256": "ab"},
+                "isForced": false,
+                "isComplete": false,
+            },
+            "step": {
+                "role": "client",
+                "ordinal": 1,
+                "before": {"allocations": {"ab": ["t"]}, "lastEvent": 5, "meta": {"k": "cd"}},
+                "drains": true,
+                "wasEligible": true,
+        "pod": "uid",
+            },
+        });
+        assert_eq!(json!(serde_json::from_value::<State>(stored.clone()).unwrap()), stored);
+    }
+}

@@ -1,0 +1,216 @@
+//! What the pods and Nomad look like now. Each server is asked itself, because autopilot goes on
+//! calling a dead one healthy for a while.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+
+use futures::future::join_all;
+use serde_json::Value;
+
+use super::certificates::text;
+use super::estate::{Estate, Sort, is_terminating};
+use super::goal::Version;
+use super::names::{ByRole, HTTP_PORT, REVISION, RPC_PORT, Role};
+use super::state::State;
+use crate::nomad::jobs::items;
+use crate::nomad::nodes::NodeStub;
+use crate::nomad::raft::Peer;
+use crate::nomad::{self, Client, Settings};
+use crate::text::clip;
+
+/// A client for each server, kept so that its connections are.
+#[derive(Default)]
+pub struct Clients(HashMap<IpAddr, (Settings, Client)>);
+
+#[derive(Default)]
+pub struct View {
+    pub members: ByRole<Vec<Member>>,
+    /// The ordinal of the server that says it leads, and that Raft's other reads came from.
+    pub leader: Option<usize>,
+    /// Some server knows a leader. This needs no token.
+    pub has_elected: bool,
+    /// Nomad refused the token.
+    pub is_denied: bool,
+    pub peers: Vec<Peer>,
+    pub nodes: Vec<NodeStub>,
+}
+
+#[derive(Clone, Default)]
+pub struct Member {
+    pub name: String,
+    pub pod: Option<Pod>,
+    /// Why it is not healthy, in words that follow its name.
+    pub trouble: Option<String>,
+    /// Set if it is running as a member of the cluster.
+    pub version: Option<Version>,
+    /// For a server, a client that reaches it, if it answers.
+    pub client: Option<Client>,
+    pub peer: Option<Peer>,
+    pub node: Option<NodeStub>,
+}
+
+#[derive(Clone, Default)]
+pub struct Pod {
+    pub uid: String,
+    pub revision: String,
+    pub is_ready: bool,
+    pub is_terminating: bool,
+    /// Kubernetes' word for why it does not run.
+    pub obstacle: Option<String>,
+}
+
+pub fn raft_address(server: IpAddr) -> String {
+    SocketAddr::new(server, RPC_PORT).to_string()
+}
+
+impl Pod {
+    fn of(pod: &Value) -> Self {
+        let condition = |name: &str| items(&pod["status"]["conditions"]).iter().find(|it| it["type"] == name);
+        let waiting = pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"].as_str();
+        Self {
+            uid: pod["metadata"]["uid"].as_str().unwrap_or_default().to_owned(),
+            revision: pod["metadata"]["annotations"][REVISION].as_str().unwrap_or_default().to_owned(),
+            is_ready: condition("Ready").is_some_and(|ready| ready["status"] == "True"),
+            is_terminating: is_terminating(pod),
+            obstacle: waiting.or_else(|| condition("PodScheduled")?["reason"].as_str()).map(|word| clip(word, 64)),
+        }
+    }
+}
+
+impl Member {
+    /// It certainly takes no part: neither the operator nor the kubelet gets an answer.
+    pub fn is_down(&self) -> bool {
+        self.client.is_none() && self.pod.as_ref().is_none_or(|pod| !pod.is_ready)
+    }
+
+    pub fn pod_uid(&self) -> Option<String> {
+        self.pod.as_ref().map(|pod| pod.uid.clone())
+    }
+
+    fn pod_trouble(&self) -> Option<String> {
+        match &self.pod {
+            None => Some("has no pod".to_owned()),
+            Some(pod) if pod.is_terminating => Some("is stopping".to_owned()),
+            Some(pod) => pod.obstacle.as_ref().map(|word| format!("does not run ({word}; see kubectl describe pod)")),
+        }
+    }
+
+    fn probe_trouble(&self) -> Option<String> {
+        self.pod.as_ref().filter(|pod| !pod.is_ready).map(|_| "has a pod that is not ready".to_owned())
+    }
+}
+
+impl View {
+    pub async fn take(estate: &Estate, state: &State, clients: &mut Clients) -> Self {
+        let names = &estate.names;
+        let member = |role, ordinal| {
+            let name = names.member(role, ordinal);
+            Member { pod: estate.get(Sort::Pod, &name).map(Pod::of), name, ..Member::default() }
+        };
+        let members = ByRole::with(|role| {
+            (0..state.sets[role].replicas).map(|ordinal| member(role, ordinal)).collect::<Vec<_>>()
+        });
+        let mut view = Self { members, ..Self::default() };
+
+        let addresses: Vec<Option<IpAddr>> =
+            view.members.servers.iter().map(|server| estate.service_ip(&server.name)).collect();
+        clients.0.retain(|ip, _| addresses.contains(&Some(*ip)));
+        let reach: Vec<_> = addresses.iter().map(|ip| clients.reach(estate, state, *ip)).collect();
+        let replies = join_all(reach.into_iter().map(async |client| {
+            let client = client?;
+            let (leader, agent) = tokio::join!(client.leader_seen(), client.agent());
+            nomad::Result::Ok((leader?, agent, client))
+        }))
+        .await;
+
+        let answered =
+            || replies.iter().enumerate().filter_map(|(ordinal, reply)| Some((ordinal, reply.as_ref().ok()?)));
+        view.has_elected = answered().any(|(_, (leader, ..))| !leader.is_empty());
+        view.is_denied = answered().any(|(_, (_, agent, _))| matches!(agent, Err(nomad::Error::Denied(_))));
+        let leading =
+            answered().filter_map(|(ordinal, (_, agent, client))| Some((ordinal, agent.as_ref().ok()?, client)));
+        let leading = leading.filter(|(_, agent, _)| agent.is_leader()).max_by_key(|(_, agent, _)| agent.raft("term"));
+        let mut health = Vec::new();
+        if let Some((ordinal, _, client)) = leading
+            && let Ok(read) = tokio::try_join!(client.raft_peers(), client.autopilot_peers(), client.nodes(None, None))
+        {
+            (view.leader, view.peers, health, view.nodes) = (Some(ordinal), read.0, read.1, read.2.items);
+        }
+
+        let raft_address = |ordinal: usize| addresses[ordinal].map(raft_address);
+        let leader = view.leader.and_then(raft_address);
+        for (ordinal, (server, reply)) in view.members.servers.iter_mut().zip(replies).enumerate() {
+            server.peer = view.peers.iter().find(|peer| Some(&peer.address) == raft_address(ordinal).as_ref()).cloned();
+            let in_nomad = match reply {
+                Err(error) => Some(format!("cannot be reached ({})", clip(&error.to_string(), 200))),
+                Ok((seen, agent, client)) => {
+                    server.client = Some(client);
+                    server.version =
+                        agent.ok().filter(|_| !seen.is_empty()).and_then(|it| Version::parse(it.version()?));
+                    let is_healthy = |peer: &Peer| health.iter().any(|it| it.id == peer.id && it.healthy);
+                    match &server.peer {
+                        _ if leader.as_ref() != Some(&seen) => Some("has no leader"),
+                        None => Some("is not in Raft"),
+                        Some(peer) if !peer.voter => Some("is not a voter yet"),
+                        Some(peer) if !is_healthy(peer) => Some("is not healthy, says autopilot"),
+                        Some(_) => None,
+                    }
+                    .map(str::to_owned)
+                }
+            };
+            server.trouble = server.pod_trouble().or(in_nomad).or(server.probe_trouble());
+        }
+        for client in &mut view.members.clients {
+            // One that lost its volume has left an older node of the same name behind.
+            client.node =
+                view.nodes.iter().filter(|node| node.name == client.name).max_by_key(|node| node.create_index).cloned();
+            let in_nomad = match &client.node {
+                None => Some("is not a node of Nomad yet".to_owned()),
+                Some(node) if node.status != "ready" => Some(format!("is {} in Nomad", clip(&node.status, 32))),
+                Some(_) => None,
+            };
+            client.trouble = client.pod_trouble().or(client.probe_trouble()).or(in_nomad);
+            client.version =
+                client.node.as_ref().filter(|_| client.trouble.is_none()).and_then(|it| Version::parse(&it.version));
+        }
+        view
+    }
+
+    pub fn leader_client(&self) -> Option<&Client> {
+        self.members.servers[self.leader?].client.as_ref()
+    }
+
+    pub fn versions(&self, role: Role) -> impl Iterator<Item = Version> {
+        self.members[role].iter().filter_map(|member| member.version)
+    }
+
+    /// The first member of the role that is not healthy, leaving one aside.
+    pub fn trouble(&self, role: Role, except: Option<usize>) -> Option<String> {
+        let members = self.members[role].iter().enumerate().filter(|(ordinal, _)| Some(*ordinal) != except);
+        let mut troubled: Vec<&Member> = members.map(|(_, it)| it).filter(|it| it.trouble.is_some()).collect();
+        // One that is down is the cause of the others' trouble.
+        troubled.sort_by_key(|member| !member.is_down());
+        troubled.first().and_then(|member| Some(format!("{} {}", member.name, member.trouble.as_ref()?)))
+    }
+}
+
+impl Clients {
+    fn reach(&mut self, estate: &Estate, state: &State, ip: Option<IpAddr>) -> nomad::Result<Client> {
+        let ip = ip.ok_or_else(|| nomad::Error::Unreachable("it has no Service".to_owned()))?;
+        let (fixed, access) = (&state.fixed, estate.secret(&estate.names.of("access")).unwrap_or_default());
+        let settings = Settings {
+            addresses: vec![format!("{}://{}", fixed.scheme(), SocketAddr::new(ip, HTTP_PORT))],
+            token: Some(text(&access, "token")),
+            ca_pem: fixed.tls.then(|| text(&access, "ca.crt").into_bytes()),
+            server_name: fixed.tls.then(|| fixed.server_name()),
+            ..Settings::default()
+        };
+        if let Some((_, client)) = self.0.get(&ip).filter(|(kept, _)| *kept == settings) {
+            return Ok(client.clone());
+        }
+        let client = Client::new(&settings, estate.fence.clone()).map_err(nomad::Error::Unreachable)?;
+        client.assume_nomad();
+        self.0.insert(ip, (settings, client.clone()));
+        Ok(client)
+    }
+}
