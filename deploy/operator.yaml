@@ -60,6 +60,33 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  # The rest is for NomadClusters. A server-side apply takes patch, and create for a new object.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, create, patch, delete]
+  # Create and patch are for the dry run that checks a pod template.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, create, patch, delete]
+  # The StatefulSets create them.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, delete]
+  - apiGroups: [nomad-operator.dev]
+    resources: [nomadconnections]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -95,9 +122,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   # Only what a tenant may use. A NomadConnection holds grants, and has the operator send
-  # Secrets to an address of its author's choice. Other kinds affect a whole Nomad cluster.
+  # Secrets to an address of its author's choice. A NomadCluster runs any pod, privileged too.
+  # Other kinds affect a whole Nomad cluster.
   - apiGroups: [nomad-operator.dev]
-    resources: [nomadjobs]
+    resources: [nomadjobs, nomadvariables]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,6 +22,11 @@ crds:
   # Turn this off if another release or an administrator installs them.
   install: true
 
+rbac:
+  # Lets the operator run NomadClusters: it may then create pods, Services and Secrets wherever it watches.
+  # Without this a NomadCluster is PermissionDenied, and the other kinds work as before.
+  nomadClusters: true
+
 # The Nomad of resources that have no connectionRef.
 defaultConnection:
   # Like https://nomad.example.com:4646. Empty means that there is no default connection.
@@ -93,6 +98,6 @@ networkPolicy:
   # The peers that may read the metrics; by default, every pod. Nothing else is let in.
   metricsFrom:
     - namespaceSelector: {}
-  # Egress rules, which must cover the Kubernetes API server and every Nomad. DNS is added to them.
-  # Empty leaves egress open.
+  # Egress rules, which must cover the Kubernetes API server and every Nomad. DNS is added to them, and
+  # with rbac.nomadClusters so are the servers of NomadClusters. Empty leaves egress open.
   egress: []

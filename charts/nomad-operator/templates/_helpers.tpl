@@ -38,6 +38,11 @@ labels:
 {{- join "," $plurals -}}
 {{- end -}}
 
+{{/* Not empty if rbac.nomadClusters is on. `helm upgrade --reuse-values` from an older release has no such key. */}}
+{{- define "nomad-operator.managesClusters" -}}
+{{- if dig "nomadClusters" true (.Values.rbac | default dict) }}true{{ end -}}
+{{- end -}}
+
 {{/* Refuses settings that would otherwise be ignored in silence. */}}
 {{- define "nomad-operator.validate" -}}
 {{- with .Values.defaultConnection -}}

@@ -20,6 +20,22 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+    {{- if include "nomad-operator.managesClusters" $ }}
+    # The servers of NomadClusters. The port is the pods', whichever a Service has.
+    - ports:
+        - {port: 4646, protocol: TCP}
+      to:
+        - podSelector:
+            matchLabels:
+              nomad-operator.dev/role: server
+          {{- with $.Values.watchNamespaces }}
+          namespaceSelector:
+            matchExpressions:
+              - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+          {{- else }}
+          namespaceSelector: {}
+          {{- end }}
+    {{- end }}
     {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}

@@ -67,6 +67,35 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+  {{- if include "nomad-operator.managesClusters" $ }}
+  # The rest is for NomadClusters. A server-side apply takes patch, and create for a new object.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, create, patch, delete]
+  # Create and patch are for the dry run that checks a pod template.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, create, patch, delete]
+  # The StatefulSets create them.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, delete]
+  - apiGroups: [nomad-operator.dev]
+    resources: [nomadconnections]
+    verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

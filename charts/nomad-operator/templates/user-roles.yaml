@@ -38,8 +38,9 @@ metadata:
     {{- end }}
 rules:
   # Only what a tenant may use. A NomadConnection holds grants, and has the operator send
-  # Secrets to an address of its author's choice. Other kinds affect a whole Nomad cluster.
+  # Secrets to an address of its author's choice. A NomadCluster runs any pod, privileged too.
+  # Other kinds affect a whole Nomad cluster.
   - apiGroups: [nomad-operator.dev]
-    resources: [nomadjobs]
+    resources: [nomadjobs, nomadvariables]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- end }}
