@@ -45,4 +45,5 @@ bench:
 
 generate:
 	cargo run --locked --quiet -- crds --output-dir crds
+	cargo run --locked --quiet -- crds --reference >docs/api.md
 	$(WITH) helm -- scripts/generate-manifests.sh

@@ -63,6 +63,25 @@ spec:
                     description: Whether ACLs are on. It cannot be changed.
                     type: boolean
                 type: object
+              clientService:
+                default:
+                  type: ClusterIP
+                description: The Service for `clients.ports`, if there are any.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations, such as those for a load balancer.
+                    type: object
+                  type:
+                    default: ClusterIP
+                    description: The Service's type.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
               clients:
                 default: {}
                 description: The client nodes. Their pods are privileged and run as root.
@@ -475,8 +494,11 @@ spec:
                     type: integer
                   type:
                     default: ClusterIP
-                    description: "`ClusterIP`, `NodePort` or `LoadBalancer`."
-                    pattern: ^(ClusterIP|NodePort|LoadBalancer)$
+                    description: The Service's type.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
                     type: string
                 type: object
               suspend:

@@ -38,20 +38,28 @@ metadata:
 rules:
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadaclpolicies
       - nomadclusters
       - nomadconnections
       - nomadgossipkeyrings
       - nomadjobs
+      - nomadnamespaces
       - nomadnodemetas
+      - nomadnodepools
+      - nomadvariables
       - schedulerconfigs
     verbs: [get, list, watch, patch]
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadaclpolicies/status
       - nomadclusters/status
       - nomadconnections/status
       - nomadgossipkeyrings/status
       - nomadjobs/status
+      - nomadnamespaces/status
       - nomadnodemetas/status
+      - nomadnodepools/status
+      - nomadvariables/status
       - schedulerconfigs/status
     verbs: [patch]
   - apiGroups: [""]
@@ -102,11 +110,15 @@ metadata:
 rules:
   - apiGroups: [nomad-operator.dev]
     resources:
+      - nomadaclpolicies
       - nomadclusters
       - nomadconnections
       - nomadgossipkeyrings
       - nomadjobs
+      - nomadnamespaces
       - nomadnodemetas
+      - nomadnodepools
+      - nomadvariables
       - schedulerconfigs
     verbs: [get, list, watch]
 ---

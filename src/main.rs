@@ -9,6 +9,8 @@ mod app;
 
 mod kinds;
 
+mod manifest;
+
 mod driver;
 
 mod connect;

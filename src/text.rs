@@ -53,6 +53,22 @@ pub fn digest_json(mut value: Value) -> String {
     digest(value.to_string())
 }
 
+/// Undoes what editors add to a text file. Nomad would keep a carriage return inside a heredoc.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks::<2>();
+        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8(bytes.to_vec()).ok(),
+    };
+    let text = text.filter(|text| !text.contains('\0'))?;
+    let text = text.trim_start_matches('\u{feff}');
+    Some(if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") })
+}
+
 /// From the operating system, for keys and tokens.
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];

@@ -141,8 +141,8 @@ async fn unavailable_kinds(
 ) -> anyhow::Result<Vec<&'static str>> {
     const INSTALL: &str = "run: nomad-operator crds | kubectl apply --server-side -f -";
     let mut unavailable = Vec::new();
-    for kind in kinds {
-        let api = cluster::api::<true>(client, &kind.resource, scope.0.first().map(String::as_str));
+    for (kind, namespace) in kinds.iter().flat_map(|kind| scope.watches().into_iter().map(move |it| (kind, it))) {
+        let api = cluster::api::<true>(client, &kind.resource, namespace.as_deref());
         let is_essential = kind.name == crate::api::connection::KIND;
         let cause = match cluster::call(api.list(&ListParams::default().limit(1))).await {
             Ok(_) => continue,

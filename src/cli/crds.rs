@@ -12,9 +12,16 @@ pub struct Args {
     /// Write one file for each kind into this folder, instead of printing
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+
+    /// Print a reference of every field instead, in Markdown
+    #[arg(long, conflicts_with = "output_dir")]
+    reference: bool,
 }
 
 pub fn main(args: &Args) -> anyhow::Result<()> {
+    if args.reference {
+        return super::output::print(&super::reference::page());
+    }
     for kind in kinds::all() {
         let yaml = format!("---\n{}", serde_saphyr::to_string(&kinds::definition(&kind))?);
         match &args.output_dir {

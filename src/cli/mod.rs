@@ -2,14 +2,19 @@
 
 mod crds;
 mod debug;
+mod destination;
+mod import;
 mod output;
+mod plan;
+mod reference;
 mod run;
 mod snapshot;
 mod target;
+mod wrap;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::nomad::keyring::GossipKey;
 
@@ -21,6 +26,12 @@ enum Command {
     Run(Box<run::Args>),
     /// Print the CustomResourceDefinitions
     Crds(crds::Args),
+    /// Print manifests for what a live Nomad already has
+    Import(import::Args),
+    /// Print manifests for jobspec files
+    Wrap(wrap::Args),
+    /// Show what applying manifests would change; exits 0 for nothing, 1 for changes, 2 for an error
+    Plan(plan::Args),
     /// Write a redacted support bundle about the operator and Nomad
     Debug(debug::Args),
     /// Save a verified Raft snapshot, or restore one
@@ -31,23 +42,34 @@ enum Command {
         after_help = "Example:\n  nomad-operator keygen | kubectl create secret generic gossip --from-file=key=/dev/stdin"
     )]
     Keygen,
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(nomad-operator completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Plan(args) => return block_on(plan::main(args)).unwrap_or_else(|error| fail(&error, plan::ERROR)),
+        Command::Import(args) => block_on(import::main(args)),
+        Command::Wrap(args) => wrap::main(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "nomad-operator", &mut script);
+            // For bash, clap_complete takes the dash in the program's name for the start of a subcommand.
+            output::print(&String::from_utf8_lossy(&script).replace("nomad__subcmd__operator", "nomad__operator"))
+        }
         Command::Run(args) => run::main(*args),
         Command::Crds(args) => crds::main(&args),
         Command::Debug(args) => block_on(debug::main(args)),
         Command::Snapshot(command) => block_on(snapshot::main(command)),
         Command::Keygen => output::print(&format!("{}\n", GossipKey::generate().expose())),
     };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    result.map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
+    eprintln!("error: {error:#}");
+    code.into()
 }
 
 fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {

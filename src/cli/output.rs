@@ -1,7 +1,7 @@
-//! Where commands write: results to standard output or a file, and progress to a terminal.
+//! Where commands read and write: results to standard output or a file, and progress to a terminal.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +9,13 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
+
+/// `-` is standard input.
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut input = Vec::new();
+    let read = if path == "-" { std::io::stdin().read_to_end(&mut input).map(|_| input) } else { std::fs::read(path) };
+    read.with_context(|| format!("cannot read {}", path.display()))
+}
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {

@@ -16,13 +16,13 @@ pub struct Target {
     address: Option<String>,
 }
 
-#[derive(Clone, Eq, Hash, PartialEq)]
+#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Named {
     pub namespace: Option<String>,
     pub name: String,
 }
 
-fn connection(text: &str) -> Result<Named, &'static str> {
+pub fn connection(text: &str) -> Result<Named, &'static str> {
     let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
     let is_valid = name.split('.').all(|part| super::run::namespace(part).is_ok());
     let name = is_valid.then(|| name.trim().to_owned()).ok_or("write it like platform/production")?;
@@ -30,6 +30,15 @@ fn connection(text: &str) -> Result<Named, &'static str> {
 }
 
 impl Target {
+    /// Whether the user has said which Nomad is meant.
+    pub fn is_given(&self) -> bool {
+        self.connection.is_some() || std::env::var("NOMAD_ADDR").is_ok_and(|address| !address.trim().is_empty())
+    }
+
+    pub fn through(&self, connection: Option<Named>) -> Self {
+        Self { connection: connection.or(self.connection.clone()), ..self.clone() }
+    }
+
     pub async fn open(&self) -> anyhow::Result<Access> {
         let mut found = match &self.connection {
             Some(Named { namespace, name }) => Standalone::from_resource(namespace.as_deref(), name).await?,

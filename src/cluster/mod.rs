@@ -6,7 +6,7 @@ mod store;
 mod watch;
 
 pub use object::{Object, Wire};
-pub use sources::{Source, SourceKey, SourceKind, Sources};
+pub use sources::{Lookup, Named, Source, SourceKey, SourceKind, Sources};
 pub use store::Store;
 pub use watch::{Scope, follow};
 

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Error, Wire, call_optional};
+use crate::api::common::SourceRef;
 use crate::api::verdict::{Reason, Verdict};
 use crate::wake::{Hub, Priority, Topic, Watch};
 
@@ -65,6 +66,24 @@ impl fmt::Display for SourceKey {
 pub struct Source {
     pub resource_version: String,
     pub data: BTreeMap<String, Vec<u8>>,
+}
+
+pub type Named = (SourceKey, Arc<Source>);
+
+/// Finds the ConfigMaps and Secrets of one resource: in the caches for a pass, and in its input for a command.
+pub trait Lookup: Send {
+    /// One in the resource's namespace.
+    fn source(&mut self, kind: SourceKind, name: &str) -> impl Future<Output = Result<Named, Verdict>> + Send;
+
+    fn whole_source(&mut self, reference: &SourceRef) -> impl Future<Output = Result<Named, Verdict>> + Send {
+        async move {
+            match (&reference.config_map_ref, &reference.secret_ref) {
+                (Some(map), None) => self.source(SourceKind::ConfigMap, &map.name).await,
+                (None, Some(secret)) => self.source(SourceKind::Secret, &secret.name).await,
+                _ => Err(Reason::InvalidSpec.because("Set exactly one of configMapRef and secretRef")),
+            }
+        }
+    }
 }
 
 /// A change takes the cell out of the map, so a fetch that was under way cannot leave old data.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,15 +18,15 @@ pub const PREFIX: &str = "nomad-operator/";
 /// The sort of claim that a resource has many of, so that any change to one wakes it.
 pub const NODE_SORT: &str = "node";
 /// The Nomad namespace for claims on what is in none.
-pub(super) const CLUSTER_NAMESPACE: &str = "default";
+pub const CLUSTER_NAMESPACE: &str = "default";
 const FORMAT: &str = "1";
 const DISPLACED_KEPT: usize = 16;
 
 /// Where a claim is. Hashes like the `(namespace, path)` that the claims feed uses.
 #[derive(Clone, Debug, Hash, PartialEq)]
 pub struct ClaimKey {
-    namespace: String,
-    path: String,
+    pub namespace: String,
+    pub path: String,
 }
 
 impl ClaimKey {
@@ -127,6 +128,14 @@ impl<T: Default + DeserializeOwned + PartialEq + Serialize> Claim<T> {
             .variable(&key.namespace, &key.path)
             .await?
             .map_or_else(|| Ok(Self::absent(key)), |variable| Self::open(&variable))
+    }
+
+    /// Those of one sort in a Nomad namespace, which may be `*`.
+    pub async fn read_all(client: &Client, namespace: &str, sort: &str) -> Result<Vec<Self>> {
+        let listed = client.variables(namespace, &format!("{PREFIX}{sort}/"), None).await?.items;
+        let keys: Vec<ClaimKey> =
+            listed.into_iter().map(|it| ClaimKey { namespace: it.namespace, path: it.path }).collect();
+        futures::stream::iter(keys).map(|key| Self::read(client, key)).buffered(16).try_collect().await
     }
 
     pub(super) fn open(variable: &Variable) -> Result<Self> {

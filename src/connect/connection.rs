@@ -16,6 +16,7 @@ use super::feed::{Feeder, JobFeed};
 use super::mirror::Mirror;
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::nomad::jobs::Job;
+use crate::nomad::objects::Sort;
 use crate::nomad::schema::{Field, Step};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client, Settings};
@@ -36,6 +37,8 @@ pub struct Connection {
     claims: OnceLock<Arc<Mirror>>,
     jobs: OnceLock<Arc<JobFeed>>,
     nodes: OnceLock<Arc<Mirror>>,
+    /// By sort.
+    objects: [OnceLock<Arc<Mirror>>; 4],
     /// By path. Read again only when the list shows another index.
     cluster_claims: tokio::sync::Mutex<HashMap<String, Variable>>,
     /// For single servers, by address.
@@ -58,6 +61,7 @@ impl Connection {
             claims: OnceLock::new(),
             jobs: OnceLock::new(),
             nodes: OnceLock::new(),
+            objects: Default::default(),
             cluster_claims: tokio::sync::Mutex::default(),
             side_clients: Mutex::default(),
             region: OnceCell::new(),
@@ -89,7 +93,7 @@ impl Connection {
 
     fn start_mirror<F: Future<Output = ()> + Send + 'static>(
         &self,
-        follow: fn(Feeder, Arc<Mirror>) -> F,
+        follow: impl FnOnce(Feeder, Arc<Mirror>) -> F,
     ) -> Arc<Mirror> {
         let mirror = Mirror::new(self.feeder.hub.clone());
         self.start(&mirror, follow(self.feeder.clone(), mirror.clone()));
@@ -110,6 +114,11 @@ impl Connection {
 
     pub fn nodes(&self) -> &Mirror {
         self.nodes.get_or_init(|| self.start_mirror(Feeder::follow_nodes))
+    }
+
+    pub fn objects(&self, sort: Sort) -> &Mirror {
+        self.objects[sort as usize]
+            .get_or_init(|| self.start_mirror(|feeder, mirror| feeder.follow_objects(sort, mirror)))
     }
 
     /// Every cluster-wide claim of one sort, for one list and a read of each that has changed.

@@ -17,6 +17,7 @@ use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
 use crate::metrics::METRICS;
 use crate::nomad::events::{EventStream, JobChange};
 use crate::nomad::jobs::JobKey;
+use crate::nomad::objects::{Sort, Stub};
 use crate::nomad::{self, Client, Listed, Wait};
 use crate::wake::{Hub, Priority, Topic, fingerprint};
 
@@ -90,6 +91,19 @@ impl Feeder {
         };
         let pause = |claims| paced(claims, Duration::from_millis(1), Duration::from_millis(100));
         self.follow_list("claims", &mirror, &Notify::new(), list, pause).await;
+    }
+
+    pub async fn follow_objects(self, sort: Sort, mirror: Arc<Mirror>) {
+        let list = |wait| {
+            let client = self.client.clone();
+            async move {
+                let listing =
+                    |stub: Stub| Listing { object: fingerprint(stub.key()), version: stub.modify_index, activity: 0 };
+                Ok(client.objects(sort, "*", wait).await?.map(listing))
+            }
+        };
+        let pause = |objects| paced(objects, Duration::from_millis(1), Duration::from_millis(100));
+        self.follow_list(sort.plural(), &mirror, &Notify::new(), list, pause).await;
     }
 
     pub async fn follow_nodes(self, mirror: Arc<Mirror>) {

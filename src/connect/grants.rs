@@ -14,6 +14,7 @@ use crate::nomad::Client;
 
 const DEFAULT_KINDS: [&str; 2] = ["NomadJob", "NomadVariable"];
 
+#[derive(Clone)]
 pub struct Access {
     pub connection: Arc<Connection>,
     /// Patterns for the Nomad namespaces that are granted; `None` for the connection's own users.

@@ -16,7 +16,7 @@ use super::Pass;
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::api::{FINALIZER, annotation};
 use crate::cluster::{self, Object};
-use crate::connect::claim::{Claim, ClaimKey, Ownership};
+use crate::connect::claim::{Claim, ClaimKey, Holder};
 use crate::connect::{Access, Connection};
 
 /// How long deleting an `Orphan` resource waits for a Nomad that does not answer.
@@ -65,11 +65,11 @@ impl Pass {
         &self,
         access: &Access,
         key: ClaimKey,
-        ownership: fn(&T) -> &Ownership,
+        knows: fn(&T, &Holder) -> bool,
     ) -> Result<Claim<T>> {
         self.watch.on(access.connection.claims().version_topic(&key));
         let claim = Claim::read(&access.connection.client, key).await?;
-        if self.is_retargeted(&access.connection) && !ownership(&claim.content).knows(&self.holder()) {
+        if self.is_retargeted(&access.connection) && !knows(&claim.content, &self.holder()) {
             return Err(self.target_changed());
         }
         Ok(claim)

@@ -8,9 +8,9 @@ use kube::api::Api;
 
 use super::Driver;
 use crate::api::annotation;
-use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, SourceRef, TakeOverFrom};
+use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, TakeOverFrom};
 use crate::api::verdict::{Next, Reason, Result, Verdict};
-use crate::cluster::{Object, Source, SourceKey, SourceKind, Wire};
+use crate::cluster::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
 use crate::connect::claim::Holder;
 use crate::connect::{Access, Purpose, Registry};
 use crate::fence::Fence;
@@ -166,22 +166,6 @@ impl Pass {
         Ok(access)
     }
 
-    /// A ConfigMap or Secret in the resource's namespace. A change to it wakes the resource.
-    pub async fn source(&mut self, kind: SourceKind, name: &str) -> Result<(SourceKey, Arc<Source>)> {
-        let key = SourceKey::new(kind, &self.object.key.namespace, name);
-        let source = self.driver.context.sources.require(&self.watch, &key).await?;
-        self.sources.push((key.clone(), source.resource_version.clone()));
-        Ok((key, source))
-    }
-
-    pub async fn whole_source(&mut self, reference: &SourceRef) -> Result<(SourceKey, Arc<Source>)> {
-        match (&reference.config_map_ref, &reference.secret_ref) {
-            (Some(map), None) => self.source(SourceKind::ConfigMap, &map.name).await,
-            (None, Some(secret)) => self.source(SourceKind::Secret, &secret.name).await,
-            _ => Err(Reason::InvalidSpec.because("Set exactly one of configMapRef and secretRef")),
-        }
-    }
-
     /// This resource, as claims name it.
     pub fn holder(&self) -> Holder {
         let key = &self.object.key;
@@ -253,6 +237,16 @@ impl Pass {
     pub(super) fn next_look(&self, next: Next) -> Next {
         let Some(Restraint::PausedUntil(until)) = self.restraint else { return next };
         next.within(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default())
+    }
+}
+
+impl Lookup for Pass {
+    /// A change to it wakes the resource.
+    async fn source(&mut self, kind: SourceKind, name: &str) -> Result<Named> {
+        let key = SourceKey::new(kind, &self.object.key.namespace, name);
+        let source = self.driver.context.sources.require(&self.watch, &key).await?;
+        self.sources.push((key.clone(), source.resource_version.clone()));
+        Ok((key, source))
     }
 }
 

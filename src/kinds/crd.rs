@@ -20,6 +20,15 @@ pub fn definition(kind: &Registration) -> Value {
     let schema = &mut version["schema"]["openAPIV3Schema"];
     // Without a status, Flux and `helm --wait` take a resource that nobody has seen for healthy.
     schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+    // A resource whose name says it all needs no spec.
+    let spec = &mut schema["properties"]["spec"];
+    let mut rules = spec["x-kubernetes-validations"].as_array().into_iter().flatten();
+    if spec["properties"]["name"].is_object()
+        && spec["required"].is_null()
+        && rules.all(|rule| rule.to_string().contains("oldSelf"))
+    {
+        spec["default"] = json!({});
+    }
     tidy(schema);
     crd.sort_all_objects();
     crd

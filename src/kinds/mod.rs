@@ -1,11 +1,14 @@
 //! The kinds. Each is a folder here and a line in [`all`], from which the watches and CRDs follow.
 
+pub mod commands;
 mod connection;
 mod crd;
-mod job;
+pub mod job;
 mod keyring;
 mod node_meta;
 mod nomad_cluster;
+mod objects;
+pub mod preview;
 mod scheduler;
 
 pub use crd::definition;
@@ -20,12 +23,16 @@ pub fn all() -> Vec<Registration> {
         Registration::of::<scheduler::SchedulerKind>(),
         Registration::of::<keyring::KeyringKind>(),
         Registration::of::<nomad_cluster::ClusterKind>(),
+        Registration::of::<objects::Adapter<objects::Namespaces>>(),
+        Registration::of::<objects::Adapter<objects::NodePools>>(),
+        Registration::of::<objects::Adapter<objects::Variables>>(),
+        Registration::of::<objects::Adapter<objects::Policies>>(),
     ]
 }
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

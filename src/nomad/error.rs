@@ -26,8 +26,17 @@ pub type Result<T> = std::result::Result<T, Error>;
 const BAD_TOKEN: [&str; 4] = ["Permission denied", "ACL token not found", "ACL token expired", "ACL token is invalid"];
 const NOT_SERVING: [&str; 4] =
     ["No cluster leader", "No path to region", "No path to node", "keyring has not been initialized yet"];
-const ABSENT: [&str; 3] = ["job not found", "job versions not found", "variable not found"];
-const WRONG_REQUEST: [&str; 9] = [
+const ABSENT: [&str; 7] = [
+    "job not found",
+    "job versions not found",
+    "job source not found",
+    "variable not found",
+    "Namespace not found",
+    "node pool not found",
+    "ACL policy not found",
+];
+const WRONG_REQUEST: [&str; 10] = [
+    "RPC Error:: 400,",
     "failed to read result page",
     "error occurred:",
     "errors occurred:",

@@ -183,12 +183,23 @@ pub struct JobStub {
     #[serde(rename = "ParentID", default)]
     pub parent_id: String,
     pub namespace: String,
+    #[serde(rename = "Type", default)]
+    pub scheduler: String,
+    #[serde(default)]
+    pub node_pool: String,
     pub stop: bool,
     pub status: String,
     pub modify_index: u64,
     pub job_modify_index: u64,
     #[serde(default, deserialize_with = "nullable")]
     pub job_summary: Summary,
+}
+
+impl JobStub {
+    /// Nomad also calls a service with a count of 0 dead, and a stopped job whose tasks still run.
+    pub fn is_over(&self) -> bool {
+        self.status == "dead" && !self.job_summary.is_active && (self.stop || self.scheduler.ends_with("batch"))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -220,6 +231,18 @@ pub struct Submission {
     pub variables: String,
 }
 
+/// What was sent with a version, by the CLI or anyone else. Nothing ties it to the job.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct StoredSubmission {
+    pub source: String,
+    pub format: String,
+    /// The var-files, joined.
+    pub variables: String,
+    #[serde(deserialize_with = "nullable")]
+    pub variable_flags: std::collections::BTreeMap<String, String>,
+}
+
 impl Submission {
     /// In place of a source. Leaving it out would make the version show the first version's.
     pub fn note(text: &str) -> Self {
@@ -246,6 +269,16 @@ impl Client {
         }
         let call = self.get("job.versions", key.path("/versions"), READ).namespace(&key.namespace);
         Ok(optional(call.json::<Reply>().await)?.map(|reply| reply.versions).unwrap_or_default())
+    }
+
+    pub async fn job_submission(&self, key: &JobKey, version: u64) -> Result<Option<StoredSubmission>> {
+        let call = self.get("job.submission", key.path("/submission"), READ).namespace(&key.namespace);
+        optional(call.query("version", version).json().await)
+    }
+
+    /// `namespace` may be `*`.
+    pub async fn jobs_in(&self, namespace: &str) -> Result<Vec<JobStub>> {
+        Ok(self.get("jobs.list", "jobs", LIST).namespace(namespace).list(None).await?.items)
     }
 
     /// Every job that the token may see.

@@ -9,6 +9,7 @@ pub mod events;
 pub mod jobs;
 pub mod keyring;
 pub mod nodes;
+pub mod objects;
 pub mod plan;
 pub mod raft;
 pub mod runtime;

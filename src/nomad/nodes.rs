@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::agent::AGENT_TIMEOUT;
 use super::client::segment;
 use super::{Client, Listed, Result, Wait, nullable};
 
@@ -64,7 +65,7 @@ impl Client {
 
     /// As the node itself has it.
     pub async fn node_meta(&self, id: &str) -> Result<NodeMeta> {
-        self.get("node.meta.read", "client/metadata", READ).query("node_id", id).json().await
+        self.get("node.meta.read", "client/metadata", READ).query("node_id", id).timeout(AGENT_TIMEOUT).json().await
     }
 
     /// As the scheduler sees it, which lags by up to 10 s.
@@ -97,6 +98,6 @@ impl Client {
     /// Costs a Raft write even if it changes nothing.
     pub async fn patch_node_meta(&self, id: &str, patch: &MetaPatch) -> Result<()> {
         let call = self.write(Method::POST, "node.meta.write", "client/metadata", "node write");
-        call.query("node_id", id).body(&json!({"Meta": patch})).done().await
+        call.query("node_id", id).timeout(AGENT_TIMEOUT).body(&json!({"Meta": patch})).done().await
     }
 }

@@ -1,4 +1,4 @@
-//! Nomad's dry run of a job. The types leave out old and new values, which may be secrets.
+//! Nomad's dry run of a job.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::jobs::{Job, JobKey, SUBMIT};
+use super::runtime::PlacementFailure;
 use super::{Client, Result, nullable};
 
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +17,24 @@ pub struct JobPlan {
     pub annotations: Annotations,
     /// The index of the job that the plan was made against.
     pub job_modify_index: u64,
+    #[serde(rename = "FailedTGAllocs", default, deserialize_with = "nullable")]
+    pub failed_groups: BTreeMap<String, PlacementFailure>,
+}
+
+/// A field's value, which may be a secret.
+#[derive(Default, Deserialize)]
+pub struct Sensitive(String);
+
+impl Sensitive {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::fmt::Debug for Sensitive {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// A node of the diff: a job, group, task, block or field.
@@ -25,6 +44,11 @@ pub struct Diff {
     #[serde(rename = "Type")]
     pub change: Change,
     pub name: String,
+    pub old: Sensitive,
+    pub new: Sensitive,
+    /// What the change does to the allocations, such as `forces create/destroy update`.
+    #[serde(deserialize_with = "nullable")]
+    pub annotations: Vec<String>,
     #[serde(deserialize_with = "nullable")]
     pub fields: Vec<Diff>,
     #[serde(deserialize_with = "nullable")]

@@ -4,6 +4,7 @@
 use crate::conformance;
 use crate::stack::kube::Kube;
 use crate::stack::operator::program;
+use crate::support::provisioned::{CLUSTER, Provisioned};
 use crate::support::proxy::Proxy;
 use crate::support::*;
 
@@ -90,6 +91,35 @@ fn a_release_limited_to_namespaces_conforms_with_roles_alone() {
         let cluster_wide = output(kube.kubectl().args(["get", "clusterroles,clusterrolebindings", "-oname"]));
         assert!(!cluster_wide.contains("nomad"), "{cluster_wide}");
     });
+}
+
+#[test]
+fn the_roles_are_enough_for_a_cluster_and_can_be_switched_off() {
+    let kube = Kube::start();
+    kube.create_namespace("apps");
+    let values = format!(
+        "nomad-operator charts/nomad-operator -n {HOME} --set watchNamespaces={{apps}} \
+         --set defaultConnection.address=http://127.0.0.1:1 --set defaultConnection.tokenSecret.name=nomad"
+    );
+    helm(&kube, &format!("install {values} --create-namespace --set rbac.nomadClusters=false")).unwrap();
+    kube.wait_for_crds();
+    let operator = run_pod(&kube, "unused");
+    let world = Provisioned::around(Namespace { cluster: Cluster::of(kube), name: "apps".to_owned() }, operator);
+    world.apply(
+        "NomadCluster",
+        "nomad",
+        json!({"version": "1.11.3", "servers": {"replicas": 1}, "deletionPolicy": "Delete"}),
+    );
+    world.wait_saying(CLUSTER, "PermissionDenied", "rbac.nomadClusters");
+
+    helm(&world.cluster.kube, &format!("upgrade {values}")).unwrap();
+    world.wait(CLUSTER, "Healthy");
+    let pods = world.pods();
+    world.set(CLUSTER, json!({"datacenter": "dc2"}));
+    world.wait_long("Healthy");
+    assert_ne!(world.pods(), pods);
+    world.delete(CLUSTER);
+    wait_until("the volume to go", || world.list("PersistentVolumeClaim").is_empty());
 }
 
 #[test]

@@ -171,15 +171,14 @@ fn servers_come_and_go_one_at_a_time_and_keep_their_quorum() {
             assert_eq!(world.wait_long("Healthy")["status"]["readyServers"], replicas);
             let peers = items(&api.get("operator/raft/configuration")["Servers"]);
             assert!(peers.len() == replicas && peers.iter().all(|peer| peer["Voter"] == true), "{peers:?}");
-            assert_eq!(
-                (world.list("PersistentVolumeClaim").len(), world.list("Service").len()),
-                (replicas, replicas + 1)
-            );
+            assert_eq!(world.list("PersistentVolumeClaim").len(), replicas);
             // So that the next to go is the leader.
             let last = peers.iter().max_by_key(|peer| peer["Node"].to_string()).unwrap();
             api.put(&format!("operator/raft/transfer-leadership?id={}", last["ID"].as_str().unwrap()), json!({}));
         }
     });
+    world.set(CLUSTER, json!({"upgrade": {"stepTimeout": "1s"}}));
+    wait_until("the removed servers' Services to go", || world.list("Service").len() == 4);
     assert_eq!(world.pods()["nomad-server-0"], pods["nomad-server-0"]);
     assert_quorum_stood(&world.history_of(CLUSTER)[past..]);
 }

@@ -17,6 +17,27 @@ fn the_committed_crds_are_the_generated_ones() {
     files.sort();
     printed.sort();
     assert!(files == printed, "crds/ is stale; run `make generate`");
+    let reference = output(Command::new(program()).args(["crds", "--reference"]));
+    assert!(
+        std::fs::read_to_string(repository("docs/api.md")).unwrap() == reference,
+        "docs/api.md is stale; run `make generate`"
+    );
+}
+
+#[test]
+fn each_command_has_an_example_and_is_completed() {
+    let run = |args: &str| output(Command::new(program()).args(args.split(' ')));
+    let help = run("--help");
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
+    let commands: Vec<&str> =
+        listed.filter(|command| *command != "help").chain(["snapshot save", "snapshot restore"]).collect();
+    assert!(commands.len() > 10, "{help}");
+    commands.iter().for_each(|command| assert_contains(run(&format!("{command} --help")), "Example:"));
+
+    let script = run("completions bash")
+        + "COMP_WORDS=(nomad-operator import --output); COMP_CWORD=2\n\
+        $(complete -p nomad-operator | grep -o '_nomad[a-z_]*') nomad-operator --output import; echo \"${COMPREPLY[@]}\"";
+    assert_eq!(output(Command::new("bash").args(["-c", &script])), "--output-dir\n");
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub struct Subject {
     disturb: fn(&Nomad),
 }
 
-pub const KINDS: [Subject; 4] = [
+pub const KINDS: [Subject; 8] = [
     Subject {
         kind: "NomadJob",
         ready: "Healthy",
@@ -78,7 +78,49 @@ pub const KINDS: [Subject; 4] = [
         read: |nomad| nomad.get("agent/keyring/list")["Keys"].take(),
         disturb: |nomad| drop(nomad.post("agent/keyring/install", json!({"Key": "Y2NjY2NjY2NjY2NjY2NjYw=="}))),
     },
+    Subject {
+        kind: "NomadNamespace",
+        read: |nomad| nomad.find("namespace/conform").unwrap_or_default()["Description"].take(),
+        disturb: |nomad| drop(nomad.post("namespace/conform", json!({"Name": "conform", "Description": "c"}))),
+        ..DESCRIBED
+    },
+    Subject {
+        kind: "NomadNodePool",
+        read: |nomad| nomad.find("node/pool/conform").unwrap_or_default()["Description"].take(),
+        disturb: |nomad| nomad.delete("node/pool/conform"),
+        ..DESCRIBED
+    },
+    Subject {
+        kind: "NomadVariable",
+        specs: |_| ["a", "b"].map(|value| (json!({"path": "conform", "items": {"k": value}}), json!({"k": value}))),
+        read: |nomad| nomad.find("var/conform").unwrap_or_default()["Items"].take(),
+        disturb: |nomad| drop(nomad.post("var/conform", json!({"Items": {"k": "a", "more": "c"}}))),
+        ..DESCRIBED
+    },
+    Subject {
+        kind: "NomadACLPolicy",
+        specs: |_| {
+            let rules = ["read", "write"].map(|policy| format!("node {{ policy = \"{policy}\" }}\n"));
+            rules.map(|rules| (json!({"name": "conform", "rules": rules}), json!(rules)))
+        },
+        read: |nomad| nomad.find("acl/policy/conform").unwrap_or_default()["Rules"].take(),
+        disturb: |nomad| {
+            drop(nomad.post("acl/policy/conform", json!({"Name": "conform", "Rules": "node { policy = \"deny\" }"})))
+        },
+        ..DESCRIBED
+    },
 ];
+
+/// What the plain objects have in common.
+const DESCRIBED: Subject = Subject {
+    kind: "",
+    ready: "Synced",
+    specs: |_| ["a", "b"].map(|text| (json!({"name": "conform", "description": text}), json!(text))),
+    undo: Some("Delete"),
+    is_slow_to_notice: false,
+    read: |_| Value::Null,
+    disturb: |_| {},
+};
 
 /// The operator must reach `nomad` through `proxy`, as the default connection of `space`.
 pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::Proxy) {
@@ -169,7 +211,7 @@ pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::P
 }
 
 fn conforms(kind: &str) {
-    let world = World::new();
+    let world = World::managed(Options { acl: true, ..Options::default() });
     run(KINDS.iter().find(|subject| subject.kind == kind).unwrap(), &world, &world.nomad, &world.proxy);
 }
 
@@ -177,5 +219,7 @@ fn conforms(kind: &str) {
 fn every_kind_conforms() {
     let crds = Cluster::shared().kube.plurals();
     assert_eq!(crds.len(), KINDS.len() + 2, "each kind but NomadConnection and NomadCluster needs an entry: {crds:?}");
-    std::thread::scope(|scope| KINDS.iter().for_each(|subject| drop(scope.spawn(|| conforms(subject.kind)))));
+    for some in KINDS.chunks(4) {
+        std::thread::scope(|scope| some.iter().for_each(|subject| drop(scope.spawn(|| conforms(subject.kind)))));
+    }
 }

@@ -50,7 +50,8 @@ fn lua(value: &Value) -> String {
 
 #[test]
 fn argo_cd_judges_every_status_of_every_kind_rightly() {
-    let world = World::new();
+    let world = World::managed(Options { acl: true, ..Options::default() });
+    world.secret("token", json!({"token": world.nomad.token}));
     for Subject { kind, ready, specs, .. } in &KINDS {
         let resource = &format!("{kind}/x");
         world.apply(kind, "x", specs(&world)[0].0.clone());
@@ -63,7 +64,7 @@ fn argo_cd_judges_every_status_of_every_kind_rightly() {
         world.wait(resource, "InvalidSpec");
     }
     for (address, wanted) in [(&*world.proxy.url, "Synced"), ("http://user@127.0.0.1", "InvalidSpec")] {
-        world.apply("NomadConnection", "x", json!({"address": address}));
+        world.apply("NomadConnection", "x", json!({"address": address, "tokenSecretRef": {"name": "token"}}));
         world.wait("NomadConnection/x", wanted);
     }
 

@@ -46,7 +46,7 @@ pub struct Args {
     max_nodes: usize,
 
     /// Take the operator's resources from this Kubernetes namespace only; repeat it for several [default: all]
-    #[arg(long = "namespace", short, value_name = "NAME", value_delimiter = ',', value_parser = super::run::namespace)]
+    #[arg(long = "namespace", short = 'n', value_name = "NAME", value_delimiter = ',', value_parser = super::run::namespace)]
     namespaces: Vec<String>,
 
     #[command(flatten)]

@@ -3,15 +3,22 @@
 mod act;
 mod api;
 mod canonical;
+mod case;
 mod compare;
 mod health;
+pub mod import;
 mod jobspec;
 mod memo;
 mod observe;
 mod plan;
+pub mod preview;
 mod record;
 mod remove;
 mod report;
+mod tidy;
+
+pub use self::jobspec::{variables, wrap};
+pub use self::record::SORT as CLAIM_SORT;
 
 use self::api::{JobSpec, JobStatus, NomadJob};
 use self::jobspec::Inputs;

@@ -13,8 +13,10 @@ const RETRIES_KEPT: usize = 32;
 /// No job has this index, so a pending write with it reads as one that went through.
 const LANDED: u64 = u64::MAX;
 
+pub const SORT: &str = "job";
+
 pub fn claim_key(job: &JobKey) -> ClaimKey {
-    ClaimKey::new("job", &job.namespace, &job.id)
+    ClaimKey::new(SORT, &job.namespace, &job.id)
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -58,6 +60,9 @@ pub struct Record {
     pub stopped: bool,
     /// `already-ran` named the revision before this run began, so it does not speak of this run.
     pub predeclared: bool,
+    /// No input came from a Secret, so `plan` may show what the job holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_public: bool,
     /// Written before the job is, so that a crash cannot hide a submission.
     pub pending: Option<Pending>,
     /// `None` until the job has been seen to be ours.
@@ -188,6 +193,7 @@ pub fn merge(
                 runs_once: true,
                 stopped: false,
                 predeclared: false,
+                is_public: false,
                 pending: Some(Pending { index: LANDED, version: None }),
                 live: older.and_then(|record| record.live),
                 outcome: applied.outcome.clone(),

@@ -14,7 +14,7 @@ use self::api::{KeyringSpec, KeyringStatus, NomadGossipKeyring};
 use self::rotate::{Rotation, explain, pending};
 use crate::api::common::{DriftPolicy, Plan};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::cluster::SourceKind;
+use crate::cluster::{Lookup, SourceKind};
 use crate::connect::Access;
 use crate::connect::claim::{Claim, ClaimKey, Ownership, Standing};
 use crate::driver::{Kind, Pass};
@@ -124,8 +124,9 @@ async fn read_key(pass: &mut Pass, spec: &KeyringSpec) -> Result<GossipKey> {
 
 async fn observe(pass: &Pass) -> Result<(Access, Claim<KeyringClaim>)> {
     let access = pass.connect().await?;
-    let claim =
-        pass.read_claim(&access, ClaimKey::cluster_wide("keyring", "gossip"), |it: &KeyringClaim| &it.ownership);
+    let claim = pass.read_claim(&access, ClaimKey::cluster_wide("keyring", "gossip"), |it: &KeyringClaim, me| {
+        it.ownership.knows(me)
+    });
     let claim = claim.await?;
     Ok((access, claim))
 }

@@ -46,6 +46,15 @@ impl NodeClaim {
         self.holders.get(&me.uid)
     }
 
+    /// Each resource that holds a key.
+    pub fn holders(&self) -> impl Iterator<Item = Holder> {
+        self.holders.iter().map(|(uid, tenure)| Holder { owner: tenure.owner.clone(), uid: uid.clone() })
+    }
+
+    pub fn is_claimed(&self, key: &str) -> bool {
+        self.keys.contains_key(key)
+    }
+
     pub fn knows(&self, me: &Holder) -> bool {
         self.tenure(me).is_some() || self.is_displaced(me)
     }

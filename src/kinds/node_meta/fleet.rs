@@ -45,16 +45,22 @@ pub struct NodeReport {
 impl Fleet {
     pub async fn observe(pass: &Pass) -> Result<Self> {
         let access = pass.connect().await?;
-        let (connection, me) = (&access.connection, pass.holder());
-        pass.watch.on(connection.claims().version_topic(WHOLE_LIST));
-        pass.watch.on(connection.nodes().version_topic(WHOLE_LIST));
-        // Claims first, so that one whose node is not listed is of a node that Nomad has forgotten.
-        let claims = connection.cluster_claims::<NodeClaim>(NODE_SORT).await?;
-        let claims: HashMap<_, _> = claims.into_iter().map(|claim| (claim.content.node.clone(), claim)).collect();
-        if pass.is_retargeted(connection) && !claims.values().any(|claim| claim.content.knows(&me)) {
+        pass.watch.on(access.connection.claims().version_topic(WHOLE_LIST));
+        pass.watch.on(access.connection.nodes().version_topic(WHOLE_LIST));
+        let fleet = Self::read(access, pass.holder()).await?;
+        if pass.is_retargeted(&fleet.access.connection)
+            && !fleet.claims.values().any(|claim| claim.content.knows(&fleet.me))
+        {
             return Err(pass.target_changed());
         }
-        let nodes = connection.client.nodes(None, None).await?.items;
+        Ok(fleet)
+    }
+
+    pub async fn read(access: Access, me: Holder) -> Result<Self> {
+        // Claims first, so that one whose node is not listed is of a node that Nomad has forgotten.
+        let claims = access.connection.cluster_claims::<NodeClaim>(NODE_SORT).await?;
+        let claims = claims.into_iter().map(|claim| (claim.content.node.clone(), claim)).collect();
+        let nodes = access.connection.client.nodes(None, None).await?.items;
         Ok(Self { access, me, nodes, claims })
     }
 

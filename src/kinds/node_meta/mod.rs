@@ -2,6 +2,7 @@
 
 mod api;
 mod claim;
+pub mod commands;
 mod fleet;
 mod plan;
 mod report;
@@ -10,21 +11,14 @@ mod sync;
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use self::api::{NodeMetaSpec, NodeMetaStatus, NomadNodeMeta};
-use self::claim::Tenure;
 use self::fleet::{Fleet, Memory};
 use self::plan::Goal;
 use self::sync::State;
 use crate::api::common::RestorePolicy;
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::driver::{Kind, Pass};
-use crate::nomad::nodes::MetaPatch;
-use crate::text::{digest_json, list};
-
-/// A node's claim holds 64 KiB for all the resources that match it.
-const MAX_BYTES: usize = 8 << 10;
+use crate::text::list;
 
 pub struct NodeMetaKind;
 
@@ -37,19 +31,7 @@ impl Kind for NodeMetaKind {
     async fn reconcile(pass: &mut Pass, status: &mut NodeMetaStatus, memory: &mut Memory) -> Result<Verdict> {
         status.plan = None;
         let spec: NodeMetaSpec = pass.object.spec()?;
-        let hidden = spec.unset.iter().map(|key| (key.clone(), None));
-        let keys: MetaPatch =
-            spec.meta.iter().map(|(key, value)| (key.clone(), Some(value.clone()))).chain(hidden).collect();
-        if json!(keys).to_string().len() > MAX_BYTES {
-            return Err(Reason::InvalidSpec.because("The keys and values are larger than the limit of 8 KiB"));
-        }
-        let short = |value| digest_json(value)[..8].to_owned();
-        let revision = short(json!([spec.selector, keys]));
-        let tenure = Tenure {
-            owner: pass.holder().owner,
-            filter: short(json!(spec.selector.filter)),
-            applied: short(json!([revision, pass.retry_token()])),
-        };
+        let (revision, goal) = Goal::of(&spec, pass.holder().owner, pass.retry_token())?;
 
         let fleet = Fleet::observe(pass).await?;
         if fleet.is_displaced() {
@@ -61,7 +43,6 @@ impl Kind for NodeMetaKind {
             None => None,
         };
         let gate = pass.gate(status.common.revision.as_ref() != Some(&revision)).await;
-        let reads_own_key = keys.keys().any(|key| spec.selector.may_read(key));
         let goals = fleet.nodes.iter().filter_map(|node| {
             let claim = fleet.claim(&node.id);
             let held = claim.tenure(&fleet.me);
@@ -69,12 +50,8 @@ impl Kind for NodeMetaKind {
                 // Meanwhile the last revision is kept up, from what the claims remember of it.
                 return held.map(|tenure| (node, Some(Goal { keys: claim.stakes(&fleet.me), tenure: tenure.clone() })));
             }
-            // Our own keys may be what makes the node fail the filter, and letting go would make it pass again.
-            let sticks = reads_own_key && held.is_some_and(|held| held.filter == tenure.filter);
-            let is_matched = spec.selector.admits(node)
-                && (sticks || passing.as_ref().is_none_or(|passing| passing.contains(&node.id)));
-            (is_matched || held.is_some())
-                .then(|| (node, is_matched.then(|| Goal { keys: keys.clone(), tenure: tenure.clone() })))
+            let is_matched = goal.matches(&spec.selector, node, held, passing.as_ref());
+            (is_matched || held.is_some()).then(|| (node, is_matched.then(|| goal.clone())))
         });
         let goals = goals.collect();
         let reports = fleet.sync(pass, memory, goals).await?;

@@ -1,8 +1,18 @@
 //! Decides what to do to one node. Pure.
 
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use super::api::{NodeMetaSpec, Selector};
 use super::claim::{NodeClaim, Tenure};
+use crate::api::verdict::{Reason, Result};
 use crate::connect::claim::Holder;
-use crate::nomad::nodes::{MetaPatch, NodeMeta};
+use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
+use crate::text::digest_json;
+
+/// A node's claim holds 64 KiB for all the resources that match it.
+const MAX_BYTES: usize = 8 << 10;
 
 /// What a resource wants of one node.
 #[derive(Clone, Default, Hash)]
@@ -10,6 +20,39 @@ pub struct Goal {
     /// Empty for a node that it should let go of.
     pub keys: MetaPatch,
     pub tenure: Tenure,
+}
+
+impl Goal {
+    /// The revision, and the goal for each node that is matched.
+    pub fn of(spec: &NodeMetaSpec, owner: String, retry: Option<String>) -> Result<(String, Self)> {
+        let hidden = spec.unset.iter().map(|key| (key.clone(), None));
+        let keys: MetaPatch =
+            spec.meta.iter().map(|(key, value)| (key.clone(), Some(value.clone()))).chain(hidden).collect();
+        if json!(keys).to_string().len() > MAX_BYTES {
+            return Err(Reason::InvalidSpec.because("The keys and values are larger than the limit of 8 KiB"));
+        }
+        let short = |value| digest_json(value)[..8].to_owned();
+        let revision = short(json!([spec.selector, keys]));
+        let tenure =
+            Tenure { owner, filter: short(json!(spec.selector.filter)), applied: short(json!([revision, retry])) };
+        Ok((revision, Self { keys, tenure }))
+    }
+
+    /// `passing` has the IDs of the nodes that pass the filter, if there is one.
+    pub fn matches(
+        &self,
+        selector: &Selector,
+        node: &NodeStub,
+        held: Option<&Tenure>,
+        passing: Option<&HashSet<String>>,
+    ) -> bool {
+        // Our own keys may be what makes the node fail the filter, and letting go would make it pass again.
+        let sticks = || {
+            held.is_some_and(|held| held.filter == self.tenure.filter)
+                && self.keys.keys().any(|key| selector.may_read(key))
+        };
+        selector.admits(node) && (passing.is_none_or(|passing| passing.contains(&node.id)) || sticks())
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -1,16 +1,11 @@
 //! Brings one node in line. Many of these run at once, and one that fails affects no other.
 
-use std::time::Duration;
-
 use super::claim::NodeClaim;
 use super::plan::{Goal, plan};
-use crate::api::verdict::{Next, Reason, Result, Verdict};
+use crate::api::verdict::{Next, Reason, Result};
 use crate::connect::claim::{Claim, Holder};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
-
-/// For a call that the servers pass on to the node.
-const NODE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// In the order in which they matter.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -79,7 +74,7 @@ impl Syncer<'_> {
             }
             return Ok(Finding::of(State::Down, ""));
         }
-        let meta = within_timeout(client.node_meta(&node.id)).await?;
+        let meta = client.node_meta(&node.id).await?;
         let plan = plan(&node.id, self.me, goal, &inherited, &meta);
         let differs = !plan.patch.is_empty();
         let is_drift = differs && plan.is_repair;
@@ -87,7 +82,7 @@ impl Syncer<'_> {
         if self.may_write {
             claim.write(client, plan.before).await?;
             if was_written {
-                within_timeout(client.patch_node_meta(&node.id, &plan.patch)).await?;
+                client.patch_node_meta(&node.id, &plan.patch).await?;
             }
             claim.write(client, plan.after).await?;
         }
@@ -110,9 +105,4 @@ impl Syncer<'_> {
         };
         Ok(Finding { state, cause, keys: plan.patch.into_keys().collect(), is_drift, was_written })
     }
-}
-
-async fn within_timeout<T>(call: impl Future<Output = crate::nomad::Result<T>>) -> Result<T> {
-    let late = |_| Reason::NomadUnavailable.because("it did not answer in time");
-    tokio::time::timeout(NODE_TIMEOUT, call).await.map_err(late)?.map_err(Verdict::from)
 }

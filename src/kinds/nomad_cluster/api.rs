@@ -68,6 +68,9 @@ pub struct ClusterSpec {
     /// The Service in front of the servers.
     #[serde(default)]
     pub service: Service,
+    /// The Service for `clients.ports`, if there are any.
+    #[serde(default)]
+    pub client_service: Exposure,
     /// Access control.
     #[serde(default)]
     pub acl: Acl,
@@ -203,22 +206,36 @@ pub struct Storage {
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(default)]
 pub struct Service {
-    /// `ClusterIP`, `NodePort` or `LoadBalancer`.
-    #[serde(rename = "type")]
-    #[schemars(pattern(r"^(ClusterIP|NodePort|LoadBalancer)$"))]
-    pub type_: String,
+    #[serde(flatten)]
+    pub exposure: Exposure,
     /// The port of the HTTP API and the UI.
     #[schemars(range(min = 1))]
     pub port: u16,
+}
+
+impl Default for Service {
+    fn default() -> Self {
+        Self { exposure: Exposure::default(), port: 4646 }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(default)]
+pub struct Exposure {
+    /// The Service's type.
+    #[serde(rename = "type")]
+    pub type_: ServiceType,
     /// Annotations, such as those for a load balancer.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
 }
 
-impl Default for Service {
-    fn default() -> Self {
-        Self { type_: "ClusterIP".to_owned(), port: 4646, annotations: BTreeMap::new() }
-    }
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, Serialize)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

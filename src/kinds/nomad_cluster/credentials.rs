@@ -9,7 +9,7 @@ use super::goal::{Goal, invalid};
 use super::names::{ByRole, Role};
 use super::state::State;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::cluster::SourceKind;
+use crate::cluster::{Lookup, SourceKind};
 use crate::driver::Pass;
 use crate::kinds::keyring::rotate::Rotation;
 use crate::nomad::Client;

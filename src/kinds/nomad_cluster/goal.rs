@@ -139,7 +139,7 @@ impl Group {
         let taken = [HTTP_PORT, RPC_PORT, GOSSIP_PORT, spec.service.port];
         Ok(Self {
             replicas: members.replicas.unwrap_or(if role == Role::Server { 3 } else { 0 }),
-            ports: ports(&members.pods.ports, &taken)
+            ports: ports(&members.pods.ports, &taken, role == Role::Server)
                 .map_err(|fault| invalid(format!("spec.{field}.ports: {fault}")))?,
             size: storage.size.unwrap_or_else(|| "10Gi".to_owned()),
             class: storage.storage_class_name,
@@ -154,7 +154,7 @@ fn config(field: &str, text: &Option<String>) -> Result<Config> {
         .map_err(|fault| invalid(format!("spec.{field} does not parse: {fault}")))
 }
 
-fn ports(listed: &[Port], taken: &[u16]) -> std::result::Result<Vec<OnePort>, String> {
+fn ports(listed: &[Port], taken: &[u16], is_server: bool) -> std::result::Result<Vec<OnePort>, String> {
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
     for Port { name, port, end_port, protocol } in listed {
         let protocol = protocol.as_deref().unwrap_or("TCP");
@@ -171,6 +171,9 @@ fn ports(listed: &[Port], taken: &[u16]) -> std::result::Result<Vec<OnePort>, St
                 Some(name) if end_port.is_none() => name.clone(),
                 name => format!("{}-{number}", name.clone().unwrap_or_else(|| protocol.to_lowercase())),
             };
+            if ["http", "rpc"].contains(&&*name) && is_server || all.iter().any(|other: &OnePort| other.name == name) {
+                return Err(format!("the name {name} is Nomad's own, or is used twice"));
+            }
             all.push(OnePort { name, number, protocol: protocol.to_owned() });
         }
     }
@@ -250,6 +253,7 @@ pub(super) mod tests {
             (json!({"clients": {"ports": [{"port": 9, "endPort": 8}]}}), "ends before it"),
             (json!({"clients": {"ports": [{"port": 5000, "endPort": 6000}]}}), "1000 ports"),
             (json!({"servers": {"ports": [{"port": 4640, "endPort": 4650}]}}), "port 4646"),
+            (json!({"servers": {"ports": [{"name": "http", "port": 80}]}}), "the name http"),
             (json!({"upgrade": {"stepTimeout": "0s"}}), "spec.upgrade.stepTimeout"),
         ] {
             let message = goal(spec).err().unwrap().message;

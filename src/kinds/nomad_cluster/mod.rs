@@ -81,7 +81,13 @@ async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, clients: &mut Cl
     let view = View::take(&estate, &state, clients).await;
     report::fill(status, &estate, &state, &view);
     let goal = goal?;
-    refusals::check(&goal, &state, &view, &estate)?;
+    if let Err(refusal) = refusals::check(&goal, &state, &view, &estate) {
+        // The certificates must not run out while a refused change stands.
+        if pass.may_write() && !is_new {
+            credentials::keep(pass, &mut estate, &goal, &state).await?;
+        }
+        return Err(refusal);
+    }
 
     if !pass.may_write() {
         let is_idle = plan::next(&Facts { goal: &goal, state: &state, view: &view, retry: false }) == Action::Rest;

@@ -66,7 +66,8 @@ pub fn health(view: &View) -> Verdict {
     let ByRole { servers, clients } = ByRole::with(|role| view.members[role].len());
     match view.trouble(Role::Server, None).or_else(|| view.trouble(Role::Client, None)) {
         Some(trouble) => Reason::Degraded.because(trouble).recheck_in(super::session::SOON),
-        None => Reason::Healthy
-            .because(format!("There is a leader, {servers} servers vote, and {clients} clients are ready")),
+        None => Reason::Healthy.because(format!(
+            "There is a leader, and every member is healthy (servers: {servers}, clients: {clients})"
+        )),
     }
 }

@@ -31,10 +31,13 @@ impl Session<'_> {
         self.view.leader_client().ok_or_else(|| self.waiting("there is no leader"))
     }
 
+    fn is_overdue(&self) -> bool {
+        self.pass.now.duration_since(self.state.since).as_secs_f64() >= self.goal.step_timeout.as_secs_f64()
+    }
+
     /// The verdict while `what` holds a step up.
     pub fn waiting(&self, what: &str) -> Verdict {
-        let waited = self.pass.now.duration_since(self.state.since).as_secs_f64();
-        if waited < self.goal.step_timeout.as_secs_f64() {
+        if !self.is_overdue() {
             return Reason::Deploying.because(format!("Waiting: {what}")).recheck_in(SOON);
         }
         Reason::Timeout.because(format!(
@@ -120,7 +123,10 @@ impl Session<'_> {
                 estate.remove(Sort::Budget, &names.set(role)).await?;
             }
         }
-        estate.apply(Sort::Service, build::service(goal, state.is_secured), Life::Owned).await?;
+        // Closing it again would lose its outside address.
+        let is_open = state.is_secured
+            || estate.get(Sort::Service, &names.cluster).is_some_and(|live| live["spec"]["type"] != "ClusterIP");
+        estate.apply(Sort::Service, build::service(goal, is_open), Life::Owned).await?;
         match build::client_service(goal) {
             Some(service) => estate.apply(Sort::Service, service, Life::Owned).await?,
             None => estate.remove(Sort::Service, &names.set(Role::Client)).await?,
@@ -163,20 +169,26 @@ impl Session<'_> {
         }
         let removed: Vec<String> =
             estate.names_of(Sort::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
+        let mut is_any_left = false;
         for name in &removed {
-            let address = estate.service_ip(name).map(super::view::raft_address);
+            let (address, volume) = (estate.service_ip(name).map(super::view::raft_address), format!("data-{name}"));
             if let Some(peer) = view.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {
                 leader.remove_peer(peer).await?;
-            } else if estate.get(Sort::Pod, name).is_none() {
-                // Its Raft log and keyring would be stale if the name were used again. The Service goes last.
+            } else if estate.get(Sort::Pod, name).is_some() {
+                // It is stopping.
+            } else if estate.get(Sort::Volume, &volume).is_some() {
+                // Its Raft log and keyring would be stale if the name were used again.
                 leader.force_leave(&format!("{name}.{}", self.state.fixed.region)).await?;
-                let volume = format!("data-{name}");
-                match estate.get(Sort::Volume, &volume) {
-                    Some(_) => estate.delete(Sort::Volume, &volume).await?,
-                    None => estate.delete(Sort::Service, name).await?,
+                estate.delete(Sort::Volume, &volume).await?;
+            } else {
+                // For some minutes gossip would refuse a server of that name at any other address.
+                if self.is_overdue() {
+                    estate.delete(Sort::Service, name).await?;
                 }
+                continue;
             }
+            is_any_left = true;
         }
-        Ok(!removed.is_empty())
+        Ok(is_any_left)
     }
 }

@@ -37,7 +37,7 @@ pub async fn take(
                 "No pod is replaced, because the snapshot is larger than the {} MiB that the operator keeps in Secrets. Take \
                  one with `nomad-operator snapshot save`, and set spec.upgrade.snapshot to false",
                 LIMIT >> 20
-            )));
+            )).with_backoff());
         }
     }
     let checked = tokio::task::spawn_blocking(move || verify(&file[..]).map(|metadata| (metadata, file))).await;

@@ -1,13 +1,12 @@
 //! SchedulerConfig.
 
 mod api;
+pub mod commands;
 mod servers;
 mod settings;
 mod sync;
 
 use std::time::Duration;
-
-use serde_json::json;
 
 use self::api::{SchedulerConfig, SchedulerSpec, SchedulerStatus, WorkersSpec};
 use self::servers::Servers;
@@ -17,7 +16,6 @@ use crate::api::verdict::{Reason, Result, Verdict};
 use crate::connect::Access;
 use crate::connect::claim::{Claim, Standing};
 use crate::driver::{Kind, Pass};
-use crate::text::digest_json;
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
 const POLL: Duration = Duration::from_secs(3);
@@ -44,10 +42,10 @@ impl Kind for SchedulerKind {
         next.ownership.take(&me);
 
         let settings = Settings::of(&spec);
-        let revision = digest_json(json!(settings))[..8].to_owned();
+        let revision = settings.revision();
         let gate = pass.gate(!is_owned || next.settings != settings).await;
         match &gate {
-            Ok(()) => (next.settings, next.stamp) = (settings, digest_json(json!([revision, pass.retry_token()]))),
+            Ok(()) => (next.stamp, next.settings) = (settings.stamp(pass.retry_token()), settings),
             Err(waiting) if !is_owned => return Err(waiting.clone()),
             // Meanwhile the last revision is kept up, from what the claim remembers of it.
             Err(_) => {}
@@ -68,7 +66,7 @@ impl Kind for SchedulerKind {
 
 async fn observe(pass: &Pass) -> Result<(Access, Claim<SchedulerClaim>)> {
     let access = pass.connect().await?;
-    let claim = pass.read_claim(&access, claim_key(), |it: &SchedulerClaim| &it.ownership).await?;
+    let claim = pass.read_claim(&access, claim_key(), |it: &SchedulerClaim, me| it.ownership.knows(me)).await?;
     Ok((access, claim))
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::api::{SchedulerSpec, WorkersSpec};
 use crate::connect::claim::{ClaimKey, Ownership};
 use crate::nomad::scheduler::{CORE, Workers};
+use crate::text::digest_json;
 
 /// Variables belong to a region, so this one path makes one owner for each, whatever the connection.
 pub fn claim_key() -> ClaimKey {
@@ -53,6 +54,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn revision(&self) -> String {
+        digest_json(json!(self))[..8].to_owned()
+    }
+
+    pub fn stamp(&self, retry: Option<String>) -> String {
+        digest_json(json!([self.revision(), retry]))
+    }
+
     pub fn of(spec: &SchedulerSpec) -> Self {
         let preemption = spec.preemption.clone().unwrap_or_default();
         let fields = [

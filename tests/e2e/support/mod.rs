@@ -114,6 +114,13 @@ impl World {
         command
     }
 
+    /// The exit code and the output of `plan`, which must write nothing.
+    pub fn plan(&self, args: &str) -> (i32, String) {
+        let mut command = self.command(&format!("plan {args}"));
+        let ended = self.assert_no_writes(|| command.env("NOMAD_ADDR", &self.proxy.url).output().unwrap());
+        (ended.status.code().unwrap(), String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap())
+    }
+
     /// Applies a NomadJob named after the job. `more` is the rest of its spec.
     #[track_caller]
     pub fn submit(&self, job: &Job, mut more: Value) {

@@ -68,7 +68,7 @@ pub fn assess(subject: &Subject) -> Health {
 }
 
 /// An allocation that was killed is "complete" too.
-fn has_succeeded(allocation: &Allocation) -> bool {
+pub fn has_succeeded(allocation: &Allocation) -> bool {
     let tasks = || allocation.task_states.values();
     let was_killed = tasks().flat_map(|task| &task.events).any(|event| event.kind == "Killing");
     let ran_through = tasks().any(|task| task.events.iter().any(|event| event.kind == "Terminated"));

@@ -6,6 +6,9 @@ mod service;
 mod tests;
 mod words;
 
+pub use self::batch::has_succeeded;
+pub use self::words::placement;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::api::{GroupStatus, Outcome};

@@ -1,15 +1,10 @@
 //! Fetches the ConfigMaps and Secrets that a NomadJob refers to.
 
-use std::sync::Arc;
-
 use super::invalid;
 use crate::api::common::SourceRef;
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::{Source, SourceKey, SourceKind};
-use crate::driver::Pass;
+use crate::cluster::{Lookup, Named, SourceKind};
 use crate::kinds::job::api::{JobSpec, JobspecFrom};
-
-pub type Named = (SourceKey, Arc<Source>);
 
 #[derive(Default)]
 pub struct Gathered {
@@ -20,7 +15,7 @@ pub struct Gathered {
     pub files: Vec<(Named, String)>,
 }
 
-pub async fn gather(pass: &mut Pass, spec: &JobSpec) -> Result<Gathered> {
+pub async fn gather(lookup: &mut impl Lookup, spec: &JobSpec) -> Result<Gathered> {
     let mut gathered = Gathered::default();
     if let Some(JobspecFrom { config_map_key_ref, secret_key_ref }) = &spec.jobspec_from {
         let (kind, reference) = match (config_map_key_ref, secret_key_ref) {
@@ -28,7 +23,7 @@ pub async fn gather(pass: &mut Pass, spec: &JobSpec) -> Result<Gathered> {
             (None, Some(reference)) => (SourceKind::Secret, reference),
             _ => return Err(invalid("Set exactly one of configMapKeyRef and secretKeyRef under spec.jobspecFrom")),
         };
-        let (name, source) = pass.source(kind, &reference.name).await?;
+        let (name, source) = lookup.source(kind, &reference.name).await?;
         if !source.data.contains_key(&reference.key) {
             let message = format!("{name} has no key {:?}; add it, or correct spec.jobspecFrom", reference.key);
             return Err(Reason::SourceNotFound.because(message));
@@ -36,12 +31,12 @@ pub async fn gather(pass: &mut Pass, spec: &JobSpec) -> Result<Gathered> {
         gathered.jobspec = Some(((name, source), reference.key.clone()));
     }
     for reference in &spec.variables_from {
-        gathered.variables.push(pass.whole_source(reference).await?);
+        gathered.variables.push(lookup.whole_source(reference).await?);
     }
     for files in &spec.files_from {
         let reference =
             SourceRef { config_map_ref: files.config_map_ref.clone(), secret_ref: files.secret_ref.clone() };
-        gathered.files.push((pass.whole_source(&reference).await?, files.directory.clone().unwrap_or_default()));
+        gathered.files.push((lookup.whole_source(&reference).await?, files.directory.clone().unwrap_or_default()));
     }
     Ok(gathered)
 }

@@ -20,6 +20,8 @@ pub struct Hcl {
     /// The source without comments, blank lines or indentation.
     pub essence: String,
     pub is_balanced: bool,
+    /// The label of each job block.
+    pub jobs: Vec<String>,
 }
 
 pub struct Call {
@@ -49,6 +51,7 @@ impl Hcl {
         Ok(Self {
             variables: declarations(&source, tokens),
             calls: calls(&source, tokens),
+            jobs: jobs(&source, tokens),
             literals: tokens
                 .iter()
                 .filter(|token| token.kind == Kind::Text)
@@ -116,14 +119,28 @@ fn unquote(text: &str) -> Option<String> {
     serde_json::from_str::<String>(&format!("\"{}\"", text.replace("$${", "${").replace("%%{", "%{"))).ok()
 }
 
+/// Each top-level block: the first words of its header, and its tokens from the opening brace on.
+fn blocks<'a>(source: &'a str, tokens: &'a [Token]) -> impl Iterator<Item = (Vec<&'a str>, &'a [Token])> {
+    // One runs from a line break at depth 0 to the next.
+    tokens.split(|token| token.depth == 0 && token.kind == Kind::Newline).filter_map(move |block| {
+        let (header, body) = block.split_at(block.iter().position(|token| token.kind == Kind::Symbol(b'{'))?);
+        let words = header.iter().filter(|token| token.kind != Kind::Quote);
+        Some((words.take(3).map(|token| token.text(source)).collect(), body))
+    })
+}
+
+fn jobs(source: &str, tokens: &[Token]) -> Vec<String> {
+    let label = |(header, _): (Vec<&str>, _)| match header[..] {
+        ["job", label] => unquote(label),
+        _ => None,
+    };
+    blocks(source, tokens).filter_map(label).collect()
+}
+
 fn declarations(source: &str, tokens: &[Token]) -> BTreeMap<String, bool> {
     let mut declared = BTreeMap::new();
-    // A top-level block runs from one line break at depth 0 to the next.
-    for block in tokens.split(|token| token.depth == 0 && token.kind == Kind::Newline) {
-        let Some(brace) = block.iter().position(|token| token.kind == Kind::Symbol(b'{')) else { continue };
-        let words = block[..brace].iter().filter(|token| token.kind != Kind::Quote);
-        let header: Vec<&str> = words.take(3).map(|token| token.text(source)).collect();
-        let attributes = block[brace..].windows(3).filter_map(|window| match window {
+    for (header, body) in blocks(source, tokens) {
+        let attributes = body.windows(3).filter_map(|window| match window {
             [name, equals, value]
                 if name.depth == 1 && name.kind == Kind::Word && equals.kind == Kind::Symbol(b'=') =>
             {

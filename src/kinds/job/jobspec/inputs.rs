@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::gather::{Gathered, Named};
+use super::gather::Gathered;
 use super::hcl::{Function, Hcl, normalise_path};
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
 use crate::api::verdict::Result;
-use crate::cluster::SourceKind;
+use crate::cluster::{Named, SourceKind};
 use crate::kinds::job::api::JobSpec;
 use crate::nomad::jobs::Submission;
 use crate::text::{digest_json, list};
@@ -83,6 +83,12 @@ impl Inputs {
         &self.digest[..8]
     }
 
+    pub fn has_secrets(&self) -> bool {
+        self.jobspec.is_secret
+            || self.variables.values().any(|variable| variable.is_secret)
+            || self.files.values().any(|file| file.is_secret)
+    }
+
     /// What Nomad's UI shows as the source. Nomad keeps it in clear, so nothing from a Secret is in
     /// it.
     pub fn submission(&self) -> Submission {
@@ -112,21 +118,8 @@ fn require_size(size: usize) -> Result<()> {
     Ok(())
 }
 
-/// Undoes what editors add. Nomad would keep a carriage return inside a heredoc.
-fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks::<2>();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
-    };
-    let text =
-        text.filter(|text| !text.contains('\0')).ok_or_else(|| invalid("The jobspec is not text; save it as UTF-8"))?;
-    let text = text.trim_start_matches('\u{feff}');
-    Ok(if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") })
+pub(super) fn decode(bytes: &[u8]) -> Result<String> {
+    crate::text::decode(bytes).ok_or_else(|| invalid("The jobspec is not text; save it as UTF-8"))
 }
 
 fn used_variables(hcl: &Hcl, spec: &JobSpec, sources: &[Named]) -> Result<BTreeMap<String, Input<Value>>> {

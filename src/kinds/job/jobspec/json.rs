@@ -47,7 +47,16 @@ pub fn read(source: &str) -> Result<Option<Value>> {
 
 /// The job with every key in Nomad's spelling. Fails on a key that Nomad would drop in silence.
 /// The error may quote the jobspec.
-pub async fn check_keys(connection: &Connection, mut job: Value) -> Result<Value> {
+pub async fn check_keys(connection: &Connection, job: Value) -> Result<Value> {
+    walk_keys(connection, job, false).await
+}
+
+/// A stored job has fields that only the server may set, such as a service's `Namespace`.
+pub async fn drop_unknown_keys(connection: &Connection, job: Value) -> Result<Value> {
+    walk_keys(connection, job, true).await
+}
+
+async fn walk_keys(connection: &Connection, mut job: Value, drops_unknown: bool) -> Result<Value> {
     let mut pending = vec![(&mut job, Vec::<Step>::new(), String::from("Job"))];
     let mut ignored = Vec::new();
     while let Some((value, path, place)) = pending.pop() {
@@ -64,11 +73,12 @@ pub async fn check_keys(connection: &Connection, mut job: Value) -> Result<Value
         let mut shapes = Vec::new();
         for (key, value) in std::mem::replace(fields, Map::new()) {
             let key_path = within(Step::Key(key.clone()));
-            if value.is_null() || is_blank(&key, &value) && ignored.contains(&key_path) {
+            let may_drop = drops_unknown || is_blank(&key, &value);
+            if value.is_null() || may_drop && ignored.contains(&key_path) {
                 continue;
             }
             let Some(field) = connection.job_field(&key_path).await? else {
-                if is_blank(&key, &value) && ignored.len() < MAX_IGNORED {
+                if may_drop && ignored.len() < MAX_IGNORED {
                     ignored.push(key_path);
                     continue;
                 }

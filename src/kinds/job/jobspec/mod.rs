@@ -7,10 +7,15 @@ mod json;
 mod lexer;
 mod redact;
 mod render;
+mod screen;
+pub mod variables;
+pub mod wrap;
 
-pub use gather::gather;
+pub use gather::{Gathered, gather};
 pub use inputs::Inputs;
+pub use json::drop_unknown_keys;
 pub use render::{Rendered, render};
+pub use screen::Screen;
 
 use crate::api::verdict::{Reason, Verdict};
 

@@ -33,12 +33,10 @@ impl Inputs {
     /// The public text and the secret text, or `None` if no input is from a Secret. The names of
     /// the job, its groups and its tasks are public: the status shows them anyway.
     fn texts(&self, job: Option<&Job>) -> Option<(String, String)> {
-        let has_secret = self.jobspec.is_secret
-            || self.variables.values().any(|variable| variable.is_secret)
-            || self.files.values().any(|file| file.is_secret);
-        if !has_secret {
-            return None;
-        }
+        self.has_secrets().then(|| self.all_texts(job))
+    }
+
+    pub(super) fn all_texts(&self, job: Option<&Job>) -> (String, String) {
         let (mut public, mut secret) = (String::new(), String::new());
         match (&self.jobspec.value, self.jobspec.is_secret) {
             (Jobspec::Hcl(hcl), false) => public += &hcl.essence,
@@ -63,7 +61,7 @@ impl Inputs {
             let named = job.groups().iter().flat_map(|group| items(&group["Tasks"]).iter().chain([group]));
             named.for_each(|item| add(&mut public, name_of(item)));
         }
-        Some((public, secret))
+        (public, secret)
     }
 }
 
@@ -72,7 +70,7 @@ fn add(all: &mut String, text: &str) {
     all.push_str(text);
 }
 
-fn add_strings(all: &mut String, value: &Value) {
+pub(super) fn add_strings(all: &mut String, value: &Value) {
     match value {
         Value::String(text) => add(all, text),
         Value::Array(items) => items.iter().for_each(|item| add_strings(all, item)),
@@ -91,7 +89,7 @@ fn mask_quotes(text: &str, public: &str) -> String {
         .join("\"")
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 

@@ -18,6 +18,7 @@ pub struct Facts<'a> {
     /// Digest of the current inputs, and the name of a revision made from them.
     pub inputs: &'a str,
     pub revision: &'a str,
+    pub has_secrets: bool,
     pub is_owned: bool,
     pub record: Option<&'a Record>,
     pub live: Option<&'a Job>,
@@ -160,6 +161,7 @@ impl Facts<'_> {
             job: parsed.digest.clone(),
             at: self.next_time(),
             runs_once: parsed.job_type.runs_once(),
+            is_public: !self.has_secrets,
             live: self
                 .history()
                 .and_then(|record| record.live.as_ref())

@@ -76,6 +76,7 @@ impl Model {
         let mut learned = Learned::default();
         loop {
             let facts = Facts {
+                has_secrets: true,
                 spec: &self.spec,
                 inputs: &inputs,
                 revision: "r",

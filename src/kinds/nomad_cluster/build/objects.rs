@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use serde_json::{Map, Value, json};
 
 use super::{compact, config};
+use crate::kinds::nomad_cluster::api::ServiceType;
 use crate::kinds::nomad_cluster::goal::{Goal, OnePort};
 use crate::kinds::nomad_cluster::names::{GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
 use crate::kinds::nomad_cluster::state::{Set, State};
@@ -71,9 +72,9 @@ pub fn service(goal: &Goal, is_open: bool) -> Value {
     let service = &goal.spec.service;
     let own = [port("http", service.port, HTTP_PORT, "TCP"), port("rpc", RPC_PORT, RPC_PORT, "TCP")];
     json!({
-        "metadata": {"name": goal.names.cluster, "annotations": service.annotations},
+        "metadata": {"name": goal.names.cluster, "annotations": service.exposure.annotations},
         "spec": {
-            "type": if is_open { &service.type_ } else { "ClusterIP" },
+            "type": if is_open { service.exposure.type_ } else { ServiceType::ClusterIP },
             "selector": goal.names.selector(Role::Server),
             "ports": own.into_iter().chain(extra(&goal.members.servers.ports)).collect::<Vec<_>>(),
         },
@@ -84,8 +85,8 @@ pub fn client_service(goal: &Goal) -> Option<Value> {
     let ports: Vec<Value> = extra(&goal.members.clients.ports).collect();
     (!ports.is_empty()).then(|| {
         json!({
-            "metadata": {"name": goal.names.set(Role::Client)},
-            "spec": {"type": goal.spec.service.type_, "selector": goal.names.selector(Role::Client), "ports": ports},
+            "metadata": {"name": goal.names.set(Role::Client), "annotations": goal.spec.client_service.annotations},
+            "spec": {"type": goal.spec.client_service.type_, "selector": goal.names.selector(Role::Client), "ports": ports},
         })
     })
 }

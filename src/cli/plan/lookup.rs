@@ -1,0 +1,55 @@
+//! Resolves ConfigMaps and Secrets from the input first, and from the cluster second.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::input::Data;
+use crate::api::verdict::{Reason, Result};
+use crate::cluster::{self, Lookup, Named, Source, SourceKey, SourceKind};
+use crate::wake::{Hub, Queue};
+
+pub struct Sources {
+    given: HashMap<SourceKey, Data>,
+    /// With the kubeconfig's namespace. Kubernetes is not asked for until it is needed.
+    cluster: OnceCell<std::result::Result<(cluster::Sources, String), String>>,
+}
+
+pub struct InNamespace<'a> {
+    sources: &'a Sources,
+    namespace: Option<&'a str>,
+}
+
+impl Sources {
+    pub fn new(given: HashMap<SourceKey, Data>) -> Self {
+        Self { given, cluster: OnceCell::new() }
+    }
+
+    pub fn in_namespace<'a>(&'a self, namespace: Option<&'a str>) -> InNamespace<'a> {
+        InNamespace { sources: self, namespace }
+    }
+}
+
+impl Lookup for InNamespace<'_> {
+    async fn source(&mut self, kind: SourceKind, name: &str) -> Result<Named> {
+        let mut keys = self.namespace.into_iter().chain([""]).map(|namespace| SourceKey::new(kind, namespace, name));
+        if let Some((key, data)) = keys.find_map(|key| self.sources.given.get_key_value(&key)) {
+            let data = data.clone().map_err(|fault| Reason::InvalidSpec.because(fault))?;
+            return Ok((key.clone(), Arc::new(Source { resource_version: String::new(), data })));
+        }
+        let missing =
+            |why: &str| Reason::SourceNotFound.because(format!("{kind:?} {name} is not in the input, and {why}"));
+        let connect = async || {
+            let client = cluster::client().await.map_err(|error| error.to_string())?;
+            let namespace = client.default_namespace().to_owned();
+            Ok((cluster::Sources::new(client, Hub::new(Queue::new(1))), namespace))
+        };
+        let (cluster, default) =
+            self.sources.cluster.get_or_init(connect).await.as_ref().map_err(|cause| missing(cause))?;
+        let key = SourceKey::new(kind, self.namespace.unwrap_or(default), name);
+        let found = cluster.fetch(&key).await.map_err(|error| missing(&format!("Kubernetes said: {error}")))?;
+        let source = found.ok_or_else(|| missing(&format!("not in Kubernetes namespace {}", key.namespace)))?;
+        Ok((key, source))
+    }
+}

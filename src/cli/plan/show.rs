@@ -1,0 +1,173 @@
+//! The three forms of a plan. Text and Markdown are the same lines, each with a sign in front.
+
+use clap::builder::styling::{AnsiColor, Style};
+use serde_json::json;
+use similar::{ChangeTag, TextDiff};
+
+use super::Report;
+use crate::kinds::preview::{Action, Allocations, Change, HIDDEN, Operation, Preview, Side};
+
+/// The sign, and the indented text.
+type Line = (char, String);
+
+fn count(reports: &[Report], action: Action) -> usize {
+    reports.iter().filter(|report| report.preview.action == action).count()
+}
+
+fn summary(reports: &[Report]) -> String {
+    let adopted = reports.iter().filter(|report| report.preview.adopts).count();
+    let counts = [
+        (count(reports, Action::Create), "to create"),
+        (count(reports, Action::Update), "to update"),
+        (count(reports, Action::Refused), "not owned"),
+        (count(reports, Action::Error), "with errors"),
+        (count(reports, Action::None), "unchanged"),
+    ];
+    let parts: Vec<String> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
+    let adoptions = if adopted > 0 { format!(" ({adopted} to adopt without a write)") } else { String::new() };
+    let start = if count(reports, Action::None) == reports.len() { "No changes" } else { "Plan" };
+    format!("{start}: {}{adoptions}.", parts.join(", "))
+}
+
+fn has_news(report: &&Report) -> bool {
+    report.preview.action != Action::None || !report.preview.notes.is_empty()
+}
+
+fn heading(Report { file, line, kind, namespace, name, preview }: &Report) -> Line {
+    let place = if *line == 0 { file.clone() } else { format!("{file}:{line}") };
+    let namespace = namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    let resource = kind.zip(name.as_ref()).map(|(kind, name)| format!("{kind} {namespace}{name} ({place})"));
+    let (sign, subject) = match preview.action {
+        Action::None => ('=', preview.subject.as_str()),
+        Action::Create => ('+', preview.subject.as_str()),
+        Action::Update => ('~', preview.subject.as_str()),
+        Action::Refused => ('!', preview.subject.as_str()),
+        Action::Error => ('!', "error"),
+    };
+    (sign, format!("{}: {subject}", resource.unwrap_or(place)))
+}
+
+fn body(preview: &Preview) -> Vec<Line> {
+    let (mut lines, mut place): (Vec<Line>, &[String]) = (Vec::new(), &[]);
+    for change in &preview.changes {
+        let shared = place.iter().zip(&change.place).take_while(|(a, b)| a == b).count();
+        lines.extend(
+            change
+                .place
+                .iter()
+                .enumerate()
+                .skip(shared)
+                .map(|(depth, block)| (' ', format!("{}{block}", "  ".repeat(depth + 1)))),
+        );
+        place = &change.place;
+        lines.extend(
+            change_lines(change)
+                .into_iter()
+                .map(|(sign, text)| (sign, format!("{}{text}", "  ".repeat(place.len() + 1)))),
+        );
+    }
+    if let Some(Allocations { create, destructive, in_place, stop }) = preview.allocations {
+        let counts =
+            [(create, "created"), (destructive, "replaced"), (in_place, "updated in place"), (stop, "stopped")];
+        let parts: Vec<String> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
+        lines.extend((!parts.is_empty()).then(|| ('#', format!("  Allocations: {}", parts.join(", ")))));
+    }
+    lines.extend(preview.unplaced.iter().map(|why| ('!', format!("  Cannot be placed: {why}"))));
+    lines.extend(preview.notes.iter().map(|note| ('#', format!("  {note}"))));
+    lines.extend(preview.error.iter().flat_map(|error| error.lines()).map(|line| ('!', format!("  {line}"))));
+    lines
+}
+
+fn change_lines(Change { field, operation, old, new, effect, .. }: &Change) -> Vec<Line> {
+    let sign = match operation {
+        Operation::Add => '+',
+        Operation::Remove => '-',
+        Operation::Edit => '~',
+    };
+    let effect = effect.as_ref().map(|effect| format!(" ({effect})")).unwrap_or_default();
+    let whole = |side: &Side| match side {
+        Side::Absent => String::new(),
+        Side::Hidden => format!("{HIDDEN}\n"),
+        Side::Text(text) => text.clone(),
+    };
+    if [old, new].iter().any(|side| whole(side).trim_end().contains('\n')) {
+        let (old, new) = (whole(old), whole(new));
+        let diff = TextDiff::from_lines(&old, &new);
+        let mut lines = vec![(sign, format!("{field}:{effect}"))];
+        for (position, hunk) in diff.grouped_ops(2).iter().enumerate() {
+            lines.extend((position > 0).then(|| (' ', "  ...".to_owned())));
+            lines.extend(hunk.iter().flat_map(|step| diff.iter_changes(step)).map(|line| {
+                let sign = match line.tag() {
+                    ChangeTag::Insert => '+',
+                    ChangeTag::Delete => '-',
+                    ChangeTag::Equal => ' ',
+                };
+                (sign, format!("  {}", line.value().trim_end_matches('\n')))
+            }));
+        }
+        return lines;
+    }
+    let sides = [old, new].into_iter().filter_map(|side| match side {
+        Side::Absent => None,
+        Side::Hidden => Some(HIDDEN.to_owned()),
+        Side::Text(text) => Some(format!("{text:?}")),
+    });
+    let sides = sides.collect::<Vec<_>>().join(" => ");
+    vec![(sign, format!("{field}{}{sides}{effect}", if sides.is_empty() { "" } else { ": " }))]
+}
+
+/// Users' text must not steer the terminal, or start a line of its own.
+fn flat((sign, text): &Line) -> String {
+    let escape = |c: char| if c.is_control() && c != '\t' { c.escape_debug().to_string() } else { c.to_string() };
+    format!("{sign} {}", text.chars().map(escape).collect::<String>())
+}
+
+pub fn text(reports: &[Report], is_coloured: bool) -> String {
+    let paint = |line: &Line, base: Style| {
+        let colour = match line.0 {
+            '+' => Some(AnsiColor::Green),
+            '-' | '!' => Some(AnsiColor::Red),
+            '~' => Some(AnsiColor::Yellow),
+            '#' => Some(AnsiColor::Cyan),
+            _ => None,
+        };
+        let style = if is_coloured { base.fg_color(colour.map(Into::into)) } else { Style::new() };
+        format!("{style}{}{style:#}\n", flat(line))
+    };
+    let section = |report: &Report| {
+        let lines: String = body(&report.preview).iter().map(|line| paint(line, Style::new())).collect();
+        format!("{}{lines}\n", paint(&heading(report), Style::new().bold()))
+    };
+    format!("{}{}\n", reports.iter().filter(has_news).map(section).collect::<String>(), summary(reports))
+}
+
+/// All of users' text is inside a fence. Each line there starts with a sign, so none can close it.
+pub fn markdown(reports: &[Report]) -> String {
+    let section = |report: &Report| {
+        let lines = std::iter::once(heading(report)).chain(body(&report.preview));
+        // A diff block colours `!` as a change, and would take a fence that is indented by less than four.
+        let lines: String =
+            lines.map(|(sign, text)| format!("{}\n", flat(&(if sign == '~' { '!' } else { sign }, text)))).collect();
+        format!("\n```diff\n{lines}```\n")
+    };
+    format!(
+        "### Nomad plan\n\n**{}**\n{}",
+        summary(reports),
+        reports.iter().filter(has_news).map(section).collect::<String>()
+    )
+}
+
+pub fn json(reports: &[Report]) -> String {
+    let actions = [
+        ("create", Action::Create),
+        ("update", Action::Update),
+        ("refused", Action::Refused),
+        ("error", Action::Error),
+        ("none", Action::None),
+    ];
+    let summary: serde_json::Map<_, _> =
+        actions.into_iter().map(|(name, action)| (name.to_owned(), json!(count(reports, action)))).collect();
+    format!("{:#}\n", json!({"summary": summary, "resources": reports}))
+}

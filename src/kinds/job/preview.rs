@@ -1,0 +1,228 @@
+//! What the controller would do with a NomadJob, from the same planner and with Nomad's own diff.
+
+use serde_json::json;
+
+use super::api::{JobSpec, PlanStatus, RemovalPolicy};
+use super::case::Case;
+use super::health::placement;
+use super::jobspec::{Inputs, Screen, gather, render};
+use super::plan::{Remark, Step};
+use super::record::{JobClaim, SORT, claim_key};
+use crate::api::annotation;
+use crate::api::verdict::{Reason, Result};
+use crate::cluster::Lookup;
+use crate::connect::claim::{Claim, Standing};
+use crate::kinds::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
+use crate::nomad::jobs::{Job, JobKey};
+use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::plan::{self, Diff};
+
+/// A job, and its owner.
+pub type Owned = (JobKey, String);
+
+pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
+    let (spec, access) = (request.spec::<JobSpec>()?, request.access);
+    spec.timeout()?;
+    let inputs = Inputs::new(&spec, &gather(lookup, &spec).await?)?;
+    let rendered = render(&access.connection, &inputs).await?;
+    let key = rendered.key.clone();
+    access.require_namespace(&key.namespace)?;
+
+    let mut case = Case::new(&spec, &inputs, access, key.clone(), Some(rendered));
+    let claim = Claim::<JobClaim>::read(case.client, claim_key(&key)).await?.content;
+    let me = request.holder_among(claim.ownership.holder.clone(), spec.take_over_from.as_ref());
+    case.is_owned = claim.ownership.standing(&me, None, &key.to_string())? != Standing::Unowned;
+    case.retry = request.retry().filter(|token| !claim.retries.contains(token));
+    case.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
+    (case.record, case.live) = (claim.record, case.client.job(&key).await?);
+
+    let mut preview = Preview::of(key.to_string());
+    let (mut action, mut note) = (if case.live.is_some() { Action::Update } else { Action::Create }, None);
+    let step = match case.decide().await {
+        Err(verdict) if verdict.reason == Reason::InvalidSpec && awaits_pool(request, &case).await? => None,
+        step => Some(step?),
+    };
+    match step {
+        Some(Step::Keep { remark, .. }) => {
+            (action, preview.adopts) = (Action::None, !case.is_owned);
+            note = remark.map(|remark| match remark {
+                Remark::Drifted => "It was changed outside Git, and a batch job is not put back",
+                Remark::AwaitsRetry => "The inputs have changed, and rerunPolicy: OnRetry waits for a retry",
+            });
+        }
+        Some(Step::Hold(_)) => {
+            (action, note) =
+                (Action::None, Some("This revision has failed, and is not submitted again without a retry"))
+        }
+        Some(Step::StoppedOutside) => {
+            (action, note) = (Action::None, Some("It was stopped in Nomad, and onOutsideStop: Hold leaves that"))
+        }
+        Some(Step::TolerateDrift) => {
+            action = Action::None;
+            preview.tolerate_drift();
+        }
+        Some(Step::NotOwned) => {
+            action = Action::Refused;
+            preview.refuse_adoption();
+        }
+        Some(Step::Redeploy(_)) => note = Some("A retry deploys it again"),
+        Some(Step::Submit { intent, .. }) if intent.runs_once && !spec.stopped => note = Some("The batch job runs"),
+        Some(Step::MakeWay(_)) => note = Some("The batch job runs again"),
+        Some(Step::Submit { .. } | Step::Switch(_) | Step::Halt(_)) | None => {}
+    }
+    preview.action = action;
+    preview.notes.extend(note.map(str::to_owned));
+    if action != Action::None {
+        Box::pin(describe(request, &mut case, &mut preview)).await?;
+    }
+    if !case.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
+        for earlier in earlier_jobs(request).await? {
+            preview.notes.push(format!("Once it is Ready, the earlier {earlier} is stopped (idChangePolicy)"));
+            preview.action = if action == Action::None { Action::Update } else { action };
+        }
+    }
+    Ok(preview)
+}
+
+async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<JobKey>> {
+    let read = async || {
+        let claims = Claim::<JobClaim>::read_all(&request.access.connection.client, "*", SORT).await?.into_iter();
+        let owned = |it: Claim<JobClaim>| {
+            Some((JobKey { namespace: it.key.namespace, id: it.content.job }, it.content.ownership.holder?.owner))
+        };
+        Result::Ok(claims.filter_map(owned).collect())
+    };
+    let all = request.batch.job_claims.get_or_try_init(read).await?;
+    Ok(all.iter().filter(|(_, owner)| request.is_owner(owner, None)).map(|(key, _)| key.clone()).collect())
+}
+
+/// Whether the input creates the namespace or pool, which Nomad does not have yet.
+async fn is_coming(request: &Request<'_>, sort: Sort, name: &str) -> Result<bool> {
+    Ok(request.creates(sort, name)
+        && request.access.connection.client.object(sort, &ObjectKey::cluster_wide(name)).await?.is_none())
+}
+
+async fn awaits_pool(request: &Request<'_>, case: &Case<'_>) -> Result<bool> {
+    let pool = case.rendered.as_ref().and_then(|rendered| rendered.job.text("NodePool"));
+    is_coming(request, Sort::NodePool, pool.unwrap_or_default()).await
+}
+
+async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Preview) -> Result<()> {
+    let (mut job, key) = (case.comparable().await?, case.key.clone());
+    // Nomad plans only in what exists, so the defaults stand in. The job is still validated.
+    let (awaits_namespace, awaits_pool) =
+        (is_coming(request, Sort::Namespace, &key.namespace).await?, awaits_pool(request, case).await?);
+    if awaits_namespace {
+        case.key = JobKey {
+            namespace: case.access.connection.default_namespace.clone(),
+            id: format!("plan-{:016x}", fastrand::u64(..)),
+        };
+        (job.0["Namespace"], job.0["ID"]) = (json!(case.key.namespace), json!(case.key.id));
+    }
+    if awaits_pool {
+        let current = case.live.as_ref().and_then(|live| live.text("NodePool"));
+        let wanted = std::mem::replace(&mut job.0["NodePool"], json!(current.unwrap_or("default")));
+        preview.changes.push(Change::field(
+            Vec::new(),
+            "NodePool".to_owned(),
+            current.map_or(Side::Absent, |it| Side::Text(it.into())),
+            Side::of(&wanted),
+        ));
+        preview.notes.push("Its node pool does not exist yet, so where it would run is not known".to_owned());
+    }
+    let plan = case.ask_nomad(&job).await?;
+    let PlanStatus { changes, create, destructive, in_place, stop, .. } = case.summarise(&plan, &job);
+    if !awaits_pool {
+        preview.allocations = Some(Allocations { create, destructive, in_place, stop });
+        let unplaced =
+            plan.failed_groups.iter().map(|(group, failure)| format!("group {group}: {}", placement(failure)));
+        preview.unplaced = unplaced.map(|words| case.inputs.redact(&words, Some(&job))).collect();
+    }
+    let screen = Screen::new(case.inputs, &job, source_before(case).await?.as_deref());
+    let mut walk = Walk { screen, inputs: case.inputs, job: &job, changes: std::mem::take(&mut preview.changes) };
+    walk.block(&plan.diff, &[], case.live.is_some());
+    for change in changes.iter().filter(|_| case.live.is_some()) {
+        walk.add_if_unnamed(change);
+    }
+    preview.changes = walk.changes;
+    Ok(())
+}
+
+/// The public source of the running job, if that job may hold values from Secrets.
+async fn source_before(case: &Case<'_>) -> Result<Option<String>> {
+    let (Some(live), Some(record)) = (&case.live, &case.record) else { return Ok(None) };
+    if record.is_public && record.outcome.is_none() && record.pending.is_none() {
+        return Ok(None);
+    }
+    // Only a version that the operator submitted is sure to have no secret in its source.
+    let version = record.live.as_ref().map_or(live.version(), |known| known.version);
+    let stored = case.client.job_submission(&case.key, version).await?.unwrap_or_default();
+    Ok(Some(if stored.variable_flags.is_empty() { stored.source + "\n" + &stored.variables } else { String::new() }))
+}
+
+struct Walk<'a> {
+    screen: Screen,
+    inputs: &'a Inputs,
+    job: &'a Job,
+    changes: Vec<Change>,
+}
+
+impl Walk<'_> {
+    fn block(&mut self, diff: &Diff, place: &[String], shows_fields: bool) {
+        let is_changed = |part: &&Diff| part.change != plan::Change::None;
+        let within = |name: String| [place, &[name]].concat();
+        for field in diff.fields.iter().filter(is_changed).filter(|_| shows_fields) {
+            let old = Some(field.old.expose()).filter(|_| field.change != plan::Change::Added);
+            let new = Some(field.new.expose()).filter(|_| field.change != plan::Change::Deleted);
+            let (old, new) = self.screen.sides(old, new);
+            let name = self.inputs.redact_names(std::slice::from_ref(&field.name), self.job).concat();
+            self.changes.push(Change {
+                effect: field.annotations.first().cloned(),
+                ..Change::field(place.to_vec(), name, old, new)
+            });
+        }
+        for object in diff.objects.iter().filter(is_changed).filter(|_| shows_fields) {
+            self.block(object, &within(object.name.clone()), true);
+        }
+        let groups = diff.task_groups.iter().map(|group| ("group", group));
+        for (sort, inner) in groups.chain(diff.tasks.iter().map(|task| ("task", task))).filter(|(_, it)| is_changed(it))
+        {
+            let name = format!("{sort} {}", inner.name);
+            let operation = match inner.change {
+                plan::Change::Added => Operation::Add,
+                plan::Change::Deleted => Operation::Remove,
+                _ => {
+                    let first = self.changes.len();
+                    self.block(inner, &within(name), true);
+                    if let Some(change) = self.changes.get_mut(first).filter(|change| change.effect.is_none()) {
+                        change.effect = inner.annotations.first().cloned();
+                    }
+                    continue;
+                }
+            };
+            self.changes.push(Change { operation, ..Change::field(place.to_vec(), name, Side::Absent, Side::Absent) });
+        }
+    }
+
+    /// Nomad's diff has blind spots, which the controller's comparison names as `PLACE: FIELD`.
+    fn add_if_unnamed(&mut self, named: &str) {
+        let Some((place, field)) = named.split_once(": ").filter(|(_, field)| !matches!(*field, "added" | "removed"))
+        else {
+            return;
+        };
+        let place: Vec<String> = place.split(", ").filter(|part| *part != "job").map(str::to_owned).collect();
+        let is_shown = self
+            .changes
+            .iter()
+            .filter_map(|change| Some((change.place.strip_prefix(&place[..])?, change)))
+            .any(|(inner, change)| field.starts_with(inner.first().unwrap_or(&change.field).as_str()));
+        if !is_shown {
+            let after = self
+                .changes
+                .iter()
+                .rposition(|change| change.place.starts_with(&place))
+                .map_or(self.changes.len(), |last| last + 1);
+            self.changes.insert(after, Change::field(place, field.to_owned(), Side::Absent, Side::Absent));
+        }
+    }
+}

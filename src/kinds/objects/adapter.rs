@@ -1,0 +1,326 @@
+//! Reconciles and cleans up any plain object.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus};
+use super::claim::{ObjectClaim, Share, claim_key};
+use super::entries::{self, Entries};
+use super::plan::{Decision, decide};
+use super::{Plain, Wanted};
+use crate::api::common::{AdoptionPolicy, DriftPolicy, Plan};
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::connect::Access;
+use crate::connect::claim::Claim;
+use crate::driver::{Held, Kind, Pass};
+use crate::nomad::objects::{ObjectKey, Sort, index_of};
+use crate::nomad::{self, Client};
+use crate::text::list;
+
+/// For a token that may read the object and not list it.
+const POLL_WITHOUT_FEED: Duration = Duration::from_secs(30);
+
+pub struct Adapter<P>(PhantomData<P>);
+
+#[derive(Default)]
+pub struct Memory {
+    /// What to keep up while a new revision waits. The claim may hold no secret, so it cannot say.
+    applied: Option<Wanted>,
+    /// The digest of a write that Nomad took and did not keep, and the index that it left.
+    futile: Option<(String, u64)>,
+}
+
+impl<P: Plain> Kind for Adapter<P> {
+    const NAME: &'static str = P::KIND;
+    type Resource = P::Resource;
+    type Status = ObjectStatus;
+    type Memory = Memory;
+
+    async fn reconcile(pass: &mut Pass, status: &mut ObjectStatus, memory: &mut Memory) -> Result<Verdict> {
+        status.plan = None;
+        let (spec, name) = (pass.object.spec::<ObjectSpec>()?, pass.object.key.name.to_string());
+        let mut wanted = P::wanted(pass.object.spec()?, &name, pass).await?;
+        let access = pass.connect().await?;
+        locate::<P>(&mut wanted.key, &access)?;
+        let key = wanted.key.clone();
+        (status.name, status.nomad_namespace) =
+            (Some(key.name.clone()), Some(key.namespace.clone()).filter(|it| !it.is_empty()));
+
+        let feed = access.connection.objects(P::SORT);
+        pass.watch.on(feed.version_topic(&key));
+        let claim = read_claim::<P>(pass, &access, &key).await?;
+        let predecessor = spec.take_over_from.as_ref().map(|from| pass.predecessor(from));
+        let position = claim.content.find(&pass.holder(), predecessor.as_deref(), &wanted, &P::SORT.describe(&key))?;
+        let object = access.connection.client.object(P::SORT, &key).await?;
+        let mut session =
+            Session::<P> { pass, status, memory, access: &access, claim, position, object, kind: PhantomData };
+        let verdict = Box::pin(session.reconcile(wanted, spec.adoption_policy)).await.unwrap_or_else(|verdict| verdict);
+        Ok(if feed.health().await.is_ok() { verdict } else { verdict.recheck_within(POLL_WITHOUT_FEED) })
+    }
+
+    async fn clean_up(pass: &mut Pass, status: &mut ObjectStatus) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Spec {
+            deletion_policy: DeletionPolicy,
+        }
+        status.plan = None;
+        let policy = pass.object.spec::<Spec>()?.deletion_policy;
+        let released = async {
+            let access = pass.connect().await?;
+            for Held { namespace, id } in pass.held() {
+                release::<P>(pass, &access, &ObjectKey { namespace, name: id }, policy).await?;
+            }
+            Ok(())
+        };
+        let released = released.await;
+        if policy == DeletionPolicy::Orphan { pass.orphan_regardless(released) } else { released }
+    }
+}
+
+/// Fills in the connection's namespace, and checks the grant.
+pub fn locate<P: Plain>(key: &mut ObjectKey, access: &Access) -> Result<()> {
+    if P::SORT == Sort::Variable && key.namespace.is_empty() {
+        key.namespace.clone_from(&access.connection.default_namespace);
+    }
+    P::require_granted(access, key)
+}
+
+async fn read_claim<P: Plain>(pass: &Pass, access: &Access, key: &ObjectKey) -> Result<Claim<ObjectClaim>> {
+    let knows = |claim: &ObjectClaim, me: &_| claim.shares.iter().any(|share| share.ownership.knows(me));
+    pass.read_claim(access, claim_key(P::SORT, key), knows).await
+}
+
+/// A variable cannot be empty, so one that would be is deleted.
+async fn put<P: Plain>(client: &Client, key: &ObjectKey, object: Option<&Value>, target: &Entries) -> Result<()> {
+    let written = if P::SORT == Sort::Variable && target.is_empty() {
+        client.delete_object(P::SORT, key, object.map_or(0, index_of)).await
+    } else {
+        let mut object = object.cloned().unwrap_or_else(|| json!({}));
+        entries::write(P::LAYOUT, target, &mut object);
+        client.put_object(P::SORT, key, object).await
+    };
+    Ok(written?)
+}
+
+struct Session<'a, P> {
+    pass: &'a mut Pass,
+    status: &'a mut ObjectStatus,
+    memory: &'a mut Memory,
+    access: &'a Access,
+    claim: Claim<ObjectClaim>,
+    position: Option<usize>,
+    object: Option<Value>,
+    kind: PhantomData<fn() -> P>,
+}
+
+impl<P: Plain> Session<'_, P> {
+    fn share(&self) -> Option<&Share> {
+        self.claim.content.shares.get(self.position?)
+    }
+
+    fn live(&self) -> Option<Entries> {
+        self.object.as_ref().map(|object| entries::read(P::LAYOUT, object))
+    }
+
+    fn decide(&self, wanted: &Wanted, policy: AdoptionPolicy) -> Decision {
+        decide(wanted, policy, self.share(), self.pass.retry_token().as_ref(), self.live().as_ref())
+    }
+
+    async fn reconcile(&mut self, wanted: Wanted, policy: AdoptionPolicy) -> Result<Verdict> {
+        let decision = self.decide(&wanted, policy);
+        if decision.is_refused {
+            return self.refuse(&wanted, &decision, policy).await;
+        }
+        let Err(waiting) = self.pass.gate(!decision.is_drift).await else { return self.sync(wanted, decision).await };
+        if let Some(share) = self.share().filter(|share| !share.applied.is_empty()) {
+            let in_place =
+                Wanted { entries: share.own_part(&self.live().unwrap_or_default()), merges: share.merges, ..wanted };
+            let is_applied = |it: &Wanted| share.digest(&it.entries) == share.applied;
+            match self.memory.applied.clone().into_iter().chain([in_place]).find(is_applied) {
+                Some(last) => {
+                    drop(self.sync(last.clone(), Decision { is_drift: true, ..self.decide(&last, policy) }).await?)
+                }
+                None => self.pass.report_drift("it is no longer the revision that was applied"),
+            }
+        }
+        Err(waiting)
+    }
+
+    async fn refuse(&mut self, wanted: &Wanted, decision: &Decision, policy: AdoptionPolicy) -> Result<Verdict> {
+        // The claim is of a create that never happened.
+        if self.pass.may_write() && self.share().is_some_and(|share| share.applied.is_empty()) {
+            self.store(&wanted.key, None).await?;
+            self.pass.let_go().await?;
+        }
+        self.status.plan = Plan::of(&decision.changes);
+        let why = match policy {
+            AdoptionPolicy::Never => "adoptionPolicy is Never".to_owned(),
+            _ => format!(
+                "it differs: {}. Make the spec match, or set adoptionPolicy: Always to overwrite it",
+                list(&decision.changes)
+            ),
+        };
+        Ok(Reason::NotOwned
+            .because(format!("Nomad already has {} with no owner, and {why}", P::SORT.describe(&wanted.key))))
+    }
+
+    async fn sync(&mut self, wanted: Wanted, decision: Decision) -> Result<Verdict> {
+        let (key, what, access) = (&wanted.key, P::SORT.describe(&wanted.key), self.access);
+        let Decision { target, changes, is_drift, .. } = decision;
+        let change = if is_drift && self.object.is_none() { "it was deleted".to_owned() } else { list(&changes) };
+        self.status.plan = Plan::of(&changes);
+        if !changes.is_empty() {
+            if is_drift {
+                self.pass.report_drift(&change);
+            }
+            self.pass.require_writable(&change)?;
+            if is_drift && self.pass.common.drift_policy == DriftPolicy::Warn {
+                self.take_over(key).await?;
+                return Ok(self.pass.tolerate_drift(&change));
+            }
+        }
+        let synced = Reason::Synced.because(format!("The {what} is as the spec says"));
+        if !self.pass.may_write() {
+            return Ok(synced);
+        }
+        self.take_over(key).await?;
+        let mut share = self.share().cloned().unwrap_or_else(Share::new);
+        let digest = share.digest(&wanted.entries);
+        let names = wanted.entries.keys().filter(|_| P::SORT == Sort::Variable).cloned();
+        if !changes.is_empty() {
+            if self.object.is_none() {
+                P::before_create(&access.connection.client, key).await?;
+            }
+            if !is_drift {
+                // With the old entries still in it, so that none is left that no claim accounts for.
+                (share.merges, share.pending) = (wanted.merges, digest.clone());
+                share.entries.extend(names.clone());
+                self.store(key, Some(share.clone())).await?;
+            }
+            self.write(key, &target, &digest).await?;
+            self.status.plan = None;
+            match is_drift {
+                true => self.pass.repaired(&change),
+                false => self.pass.acted("Applied", format!("Wrote {what}: {change}")),
+            }
+        } else if self.position.is_none() {
+            self.pass.acted("Adopted", format!("Adopted {what} without writing to it"));
+        }
+        let retry = self.pass.retry_token();
+        let share = Share {
+            merges: wanted.merges,
+            entries: names.collect(),
+            applied: digest.clone(),
+            pending: String::new(),
+            retry,
+            ..share
+        };
+        self.store(key, Some(share)).await?;
+        self.status.common.revision = Some(digest[..8].to_owned());
+        self.memory.applied = Some(wanted);
+        Ok(synced)
+    }
+
+    /// An older Nomad drops a field that it does not know, and writing it again would not help.
+    async fn write(&mut self, key: &ObjectKey, target: &Entries, digest: &str) -> Result<()> {
+        let client = &self.access.connection.client;
+        let attempt = |object: &Option<Value>| Some((digest.to_owned(), object.as_ref().map_or(0, index_of)));
+        let before = self.live().unwrap_or_default();
+        if self.memory.futile != attempt(&self.object) {
+            put::<P>(client, key, self.object.as_ref(), target).await?;
+            self.object = client.object(P::SORT, key).await?;
+        }
+        let after = self.live().unwrap_or_default();
+        let dropped = entries::differing(&after, target);
+        if dropped.is_empty() {
+            return Ok(());
+        } else if P::SORT == Sort::Variable
+            || self.object.is_none()
+            || dropped.iter().any(|name| after.contains_key(name) || before.contains_key(name))
+        {
+            return Err(Verdict::raced("The object in Nomad"));
+        }
+        self.memory.futile = attempt(&self.object);
+        // It is ours all the same, and the next spec must be able to change it.
+        let share = self.share().map(|share| Share { applied: share.digest(&after), ..share.clone() });
+        self.store(key, share).await?;
+        Err(Reason::InvalidSpec
+            .because(format!("This Nomad does not keep {}; upgrade it, or remove the field", list(&dropped))))
+    }
+
+    async fn take_over(&mut self, key: &ObjectKey) -> Result<()> {
+        let Some(share) = self.share().filter(|share| !share.ownership.is_held_by(&self.pass.holder())).cloned() else {
+            return Ok(());
+        };
+        let from =
+            share.ownership.holder.as_ref().map(|holder| crate::text::clip(&holder.owner, 400)).unwrap_or_default();
+        self.store(key, Some(share)).await?;
+        self.pass.acted("TookOver", format!("Took over {} from {from}", P::SORT.describe(key)));
+        Ok(())
+    }
+
+    /// Writes the share as ours, after making sure that a deletion would find it.
+    async fn store(&mut self, key: &ObjectKey, mut share: Option<Share>) -> Result<()> {
+        let (connection, mut held) = (&self.access.connection, self.pass.held());
+        let holding = Held { namespace: key.namespace.clone(), id: key.name.clone() };
+        held.extend((!held.contains(&holding)).then_some(holding));
+        self.pass.hold(connection, held).await?;
+        share.iter_mut().for_each(|share| share.ownership.take(&self.pass.holder()));
+        let position = share.as_ref().map(|_| self.position.unwrap_or(self.claim.content.shares.len()));
+        self.claim.write(&connection.client, self.claim.content.with(&key.name, self.position, share)).await?;
+        self.position = position;
+        Ok(())
+    }
+}
+
+async fn release<P: Plain>(pass: &mut Pass, access: &Access, key: &ObjectKey, policy: DeletionPolicy) -> Result<()> {
+    P::require_granted(access, key)?;
+    let (client, what) = (&access.connection.client, P::SORT.describe(key));
+    let mut claim = read_claim::<P>(pass, access, key).await?;
+    let Some(position) = claim.content.shares.iter().position(|share| share.ownership.is_held_by(&pass.holder()))
+    else {
+        return Ok(());
+    };
+    let share = &claim.content.shares[position];
+    if policy == DeletionPolicy::Delete {
+        pass.require_no_successor(&what, |other| {
+            other.status::<ObjectStatus>().name.is_none_or(|name| name == key.name)
+        })?;
+        pass.require_writable(&format!("deleting {what}"))?;
+        let object = client.object(P::SORT, key).await?;
+        let mut live = object.as_ref().map(|object| entries::read(P::LAYOUT, object)).unwrap_or_default();
+        if let Some(object) = object.filter(|_| share.owns(&live)) {
+            if !share.merges {
+                P::before_delete(client, key).await?;
+                client.delete_object(P::SORT, key, index_of(&object)).await.map_err(refused_deletion)?;
+            } else if !share.own_part(&live).is_empty() {
+                live.retain(|name, _| !share.covers(name));
+                put::<P>(client, key, Some(&object), &live).await?;
+            }
+            pass.acted("Deleted", format!("Deleted {}{what}", if share.merges { "its keys of " } else { "" }));
+        }
+    } else if pass.common.dry_run {
+        return Ok(());
+    } else {
+        pass.acted("Orphaned", format!("Left {what} as it is, with no owner"));
+    }
+    claim.write(client, claim.content.with(&key.name, Some(position), None)).await
+}
+
+/// Nomad says with a 500 that something still uses the object, and nothing tells when that ends.
+fn refused_deletion(error: nomad::Error) -> Verdict {
+    let words = match &error {
+        nomad::Error::Rejected(words) => words.as_str(),
+        nomad::Error::Unanswered(words) => words.strip_prefix("Nomad answered 500: ").unwrap_or_default(),
+        _ => "",
+    };
+    if words.is_empty() { error.into() } else { blocked(format!("Nomad refused: {words}")) }
+}
+
+pub fn blocked(message: String) -> Verdict {
+    Reason::DeletionBlocked.because(message).recheck_in(Duration::from_secs(2))
+}

@@ -1,0 +1,86 @@
+//! The objects that jobs need: namespaces, node pools, variables and ACL policies. One adapter
+//! serves them all, and each kind says only what is particular to it.
+
+mod adapter;
+mod api;
+mod claim;
+pub mod commands;
+mod entries;
+mod namespace;
+mod node_pool;
+mod plan;
+mod policy;
+mod variable;
+
+pub use adapter::Adapter;
+pub use namespace::Namespaces;
+pub use node_pool::NodePools;
+pub use policy::Policies;
+pub use variable::Variables;
+
+use std::collections::BTreeSet;
+
+use kube::CustomResourceExt;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use self::entries::{Entries, Layout};
+use crate::api::verdict::{Reason, Result};
+use crate::cluster::Lookup;
+use crate::connect::Access;
+use crate::nomad::Client;
+use crate::nomad::objects::{ObjectKey, Sort};
+
+pub trait Plain: 'static {
+    const KIND: &'static str;
+    const SORT: Sort;
+    /// The fields that the spec decides. Any other is passed through.
+    const LAYOUT: Layout;
+    type Resource: CustomResourceExt;
+    type Spec: DeserializeOwned + Send;
+
+    /// `name` is the resource's. An empty namespace in a variable's key stands for the connection's.
+    fn wanted(spec: Self::Spec, name: &str, lookup: &mut impl Lookup) -> impl Future<Output = Result<Wanted>> + Send;
+
+    /// The spec that gives this object, or `None` for one that comes with Nomad.
+    fn import(object: &Value) -> Option<Value>;
+
+    fn require_granted(_: &Access, _: &ObjectKey) -> Result<()> {
+        Ok(())
+    }
+
+    fn before_create(_: &Client, _: &ObjectKey) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    fn before_delete(_: &Client, _: &ObjectKey) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Wanted {
+    pub key: ObjectKey,
+    pub entries: Entries,
+    /// It has a say over its own entries only, and others may share the object.
+    pub merges: bool,
+    /// The entries that came from a Secret.
+    pub secrets: BTreeSet<String>,
+}
+
+impl Wanted {
+    /// `object` is in Nomad's shape. `extra` is what the name may have besides letters, digits and dashes.
+    fn named<P: Plain>(name: &str, extra: &[char], object: &Value) -> Result<Self> {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || c == '-' || extra.contains(&c);
+        if !(1..=128).contains(&name.len()) || !name.chars().all(is_legal) {
+            let signs: String = extra.iter().map(|sign| format!(" {sign}")).collect();
+            return Err(Reason::InvalidSpec.because(format!(
+                "Nomad does not allow the name {:?}: it must have 1 to 128 letters, digits and the signs -{signs}. Set spec.{}",
+                crate::text::clip(name, 130),
+                if P::SORT == Sort::Variable { "path" } else { "name" },
+            )));
+        }
+        let entries = entries::read(P::LAYOUT, object);
+        Ok(Self { key: ObjectKey::cluster_wide(name), entries, merges: false, secrets: BTreeSet::new() })
+    }
+}

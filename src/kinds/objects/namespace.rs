@@ -1,0 +1,137 @@
+//! NomadNamespace.
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::adapter::blocked;
+use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use super::entries::{Layout, Shape};
+use super::{Plain, Wanted};
+use crate::api::verdict::Result;
+use crate::cluster::Lookup;
+use crate::connect::Access;
+use crate::connect::claim::{Claim, Ownership};
+use crate::kinds::job::CLAIM_SORT;
+use crate::nomad::Client;
+use crate::nomad::objects::{ObjectKey, Sort};
+use crate::text::list;
+
+/// The namespace's settings. One that is absent is cleared in Nomad.
+#[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
+#[kube(
+    group = "nomad-operator.dev",
+    version = "v1alpha1",
+    kind = "NomadNamespace",
+    namespaced,
+    shortname = "nns",
+    status = "ObjectStatus",
+    doc = "A Nomad namespace.",
+    printcolumn(name = "Nomad-Name", type_ = "string", json_path = ".status.name")
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [immutable("name")]))]
+pub struct NamespaceSpec {
+    #[serde(flatten)]
+    pub object: ObjectSpec,
+    /// Its name in Nomad. The default is the resource's name. It cannot be changed.
+    #[schemars(length(max = 128), pattern(r"^[a-zA-Z0-9-]+$"))]
+    pub name: Option<String>,
+    /// What it is for.
+    #[schemars(length(max = 256))]
+    pub description: Option<String>,
+    /// Metadata.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub meta: BTreeMap<String, String>,
+    /// What its jobs may use.
+    pub capabilities: Option<Capabilities>,
+    /// What happens to the namespace when this resource is deleted. `Delete` waits until it is empty.
+    #[serde(default)]
+    pub deletion_policy: DeletionPolicy,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capabilities {
+    /// The only task drivers that are allowed.
+    pub enabled_task_drivers: Option<Vec<String>>,
+    /// Task drivers that are not allowed.
+    pub disabled_task_drivers: Option<Vec<String>>,
+    /// The only network modes that are allowed. Nomad 1.7 does not have it.
+    pub enabled_network_modes: Option<Vec<String>>,
+    /// Network modes that are not allowed. Nomad 1.7 does not have it.
+    pub disabled_network_modes: Option<Vec<String>>,
+}
+
+pub struct Namespaces;
+
+impl Plain for Namespaces {
+    const KIND: &'static str = "NomadNamespace";
+    const SORT: Sort = Sort::Namespace;
+    const LAYOUT: Layout = &[
+        ("Description", Shape::Text),
+        ("Meta", Shape::Map),
+        ("Capabilities.EnabledTaskDrivers", Shape::Set),
+        ("Capabilities.DisabledTaskDrivers", Shape::Set),
+        ("Capabilities.EnabledNetworkModes", Shape::Set),
+        ("Capabilities.DisabledNetworkModes", Shape::Set),
+    ];
+    type Resource = NomadNamespace;
+    type Spec = NamespaceSpec;
+
+    async fn wanted(spec: NamespaceSpec, name: &str, _: &mut impl Lookup) -> Result<Wanted> {
+        let allowed = spec.capabilities.unwrap_or_default();
+        let capabilities = json!({
+            "EnabledTaskDrivers": allowed.enabled_task_drivers,
+            "DisabledTaskDrivers": allowed.disabled_task_drivers,
+            "EnabledNetworkModes": allowed.enabled_network_modes,
+            "DisabledNetworkModes": allowed.disabled_network_modes,
+        });
+        let object = json!({"Description": spec.description, "Meta": spec.meta, "Capabilities": capabilities});
+        Wanted::named::<Self>(spec.name.as_deref().unwrap_or(name), &[], &object)
+    }
+
+    fn import(object: &Value) -> Option<Value> {
+        let allowed = &object["Capabilities"];
+        let capabilities = json!({
+            "enabledTaskDrivers": allowed["EnabledTaskDrivers"],
+            "disabledTaskDrivers": allowed["DisabledTaskDrivers"],
+            "enabledNetworkModes": allowed["EnabledNetworkModes"],
+            "disabledNetworkModes": allowed["DisabledNetworkModes"],
+        });
+        let is_untouched = object["Name"] == "default" && object["ModifyIndex"] == object["CreateIndex"];
+        let (name, description, meta) = (&object["Name"], &object["Description"], &object["Meta"]);
+        (!is_untouched)
+            .then(|| json!({"name": name, "description": description, "meta": meta, "capabilities": capabilities}))
+    }
+
+    fn require_granted(access: &Access, key: &ObjectKey) -> Result<()> {
+        access.require_namespace(&key.name)
+    }
+
+    /// Nothing cascades, but the claims of orphaned jobs would block the deletion for ever. They hold
+    /// a batch job's history, so they go only once nothing else is in the way.
+    async fn before_delete(client: &Client, key: &ObjectKey) -> Result<()> {
+        if key.name == "default" {
+            return Err(blocked("Nomad cannot delete its default namespace".to_owned()));
+        }
+        let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, CLAIM_SORT).await?;
+        ownerless.retain(|claim| claim.content.holder.is_none());
+        let jobs = client.jobs_in(&key.name).await?.into_iter().filter(|job| !job.is_over());
+        let variables = client.variables(&key.name, "", None).await?.items.into_iter().map(|variable| variable.path);
+        let variables = variables.filter(|path| !ownerless.iter().any(|claim| claim.key.path == *path));
+        let mut held: Vec<String> =
+            jobs.map(|job| format!("job {}", job.id)).chain(variables.map(|path| format!("variable {path}"))).collect();
+        held.sort_by_key(|it| it.contains(crate::connect::claim::PREFIX));
+        if !held.is_empty() {
+            return Err(blocked(format!("Nomad namespace {:?} still holds {}", key.name, list(&held))));
+        }
+        for claim in ownerless {
+            client.delete_variable(&key.name, &claim.key.path, claim.index).await?;
+        }
+        Ok(())
+    }
+}

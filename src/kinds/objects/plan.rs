@@ -1,0 +1,109 @@
+//! Decides what an object should become. Pure, and shared with the `plan` command.
+
+use super::Wanted;
+use super::claim::Share;
+use super::entries::{Entries, differing};
+use crate::api::common::AdoptionPolicy;
+
+#[derive(Debug, PartialEq)]
+pub struct Decision {
+    /// All of the object's entries, those of others too.
+    pub target: Entries,
+    pub changes: Vec<String>,
+    /// The spec has been applied already, so the changes put back what someone has altered.
+    pub is_drift: bool,
+    /// It would touch what is not this resource's, and the adoption policy does not allow that.
+    pub is_refused: bool,
+}
+
+pub fn decide(
+    wanted: &Wanted,
+    policy: AdoptionPolicy,
+    share: Option<&Share>,
+    retry: Option<&String>,
+    live: Option<&Entries>,
+) -> Decision {
+    let absent = Entries::new();
+    let now = live.unwrap_or(&absent);
+    let owning = share.filter(|share| share.owns(now));
+    let mut target = now.clone();
+    target.retain(|name, _| wanted.merges && owning.is_none_or(|share| !share.entries.contains(name)));
+    target.extend(wanted.entries.clone());
+    let changes = if live.is_some() { differing(now, &target) } else { vec!["added".to_owned()] };
+
+    let is_foreign = |name: &&String| owning.is_none_or(|share| !share.covers(name));
+    let mut foreign = now.keys().filter(is_foreign).filter(|name| !wanted.merges || wanted.entries.contains_key(*name));
+    let adopts_whole = live.is_some() && owning.is_none() && !wanted.merges;
+    let is_refused = match policy {
+        AdoptionPolicy::Always => false,
+        AdoptionPolicy::IfIdentical if adopts_whole => !changes.is_empty(),
+        AdoptionPolicy::IfIdentical => foreign.any(|name| now.get(name) != target.get(name)),
+        AdoptionPolicy::Never => adopts_whole || foreign.next().is_some(),
+    };
+    let is_applied = |share: &Share| {
+        share.applied == share.digest(&wanted.entries) && share.pending.is_empty() && share.merges == wanted.merges
+    };
+    let is_drift = share.is_some_and(|share| is_applied(share) && (retry.is_none() || retry == share.retry.as_ref()));
+    Decision { target, changes, is_drift, is_refused }
+}
+
+#[cfg(test)]
+mod tests {
+    use AdoptionPolicy::{Always, IfIdentical, Never};
+
+    use super::*;
+    use crate::nomad::objects::ObjectKey;
+
+    /// `a1 b2`
+    fn entries(text: &str) -> Entries {
+        text.split_whitespace().map(|word| (word[..1].to_owned(), word[1..].into())).collect()
+    }
+
+    #[test]
+    fn what_is_written_and_what_is_refused() {
+        // A `+` merges. The share is what was last applied, or with `?` only announced.
+        for (spec, policy, share, live, expected) in [
+            ("a1", Never, None, None, "a1"),
+            ("a1", IfIdentical, None, Some("a1"), "same"),
+            ("a1", IfIdentical, None, Some("a1 b2"), "refused"),
+            ("a1", IfIdentical, None, Some(""), "refused"),
+            ("a1", Never, None, Some("a1"), "refused"),
+            ("a1", Always, None, Some("a2 b2"), "a1"),
+            ("a2", Never, Some("a1"), Some("a1"), "a2"),
+            ("a1", Never, Some("a1"), Some("a1 b2"), "drift a1"),
+            ("a1", Never, Some("a1"), None, "drift a1"),
+            ("a1", Never, Some("?a1"), Some("a1"), "same"),
+            ("a1", IfIdentical, Some("?a1"), Some("a2"), "refused"),
+            ("+a1", Never, None, Some("b2"), "a1 b2"),
+            ("+a1", IfIdentical, None, Some("a2"), "refused"),
+            ("+a1", IfIdentical, Some("+a1"), Some("a1 b2"), "same"),
+            ("+c3", IfIdentical, Some("+a1"), Some("a1 b2"), "b2 c3"),
+            ("+a1 b1", IfIdentical, Some("+a1"), Some("a1 b2"), "refused"),
+            ("a1", IfIdentical, Some("+a1"), Some("a1 b2"), "refused"),
+            ("+a1", IfIdentical, Some("a1 c3"), Some("a1 b2 c3"), "a1 b2"),
+        ] {
+            let parts = |text: &str| (entries(text.trim_start_matches(['+', '?'])), text.starts_with('+'));
+            let wanted = Wanted {
+                key: ObjectKey::cluster_wide("x"),
+                entries: parts(spec).0,
+                merges: parts(spec).1,
+                secrets: [].into(),
+            };
+            let share = share.map(|text: &str| {
+                let (written, merges) = parts(text);
+                let mut share = Share { merges, entries: written.keys().cloned().collect(), ..Share::new() };
+                *if text.starts_with('?') { &mut share.pending } else { &mut share.applied } = share.digest(&written);
+                share
+            });
+            let decision = decide(&wanted, policy, share.as_ref(), None, live.map(entries).as_ref());
+            let target: Vec<String> =
+                decision.target.iter().map(|(name, value)| format!("{name}{}", value.as_str().unwrap())).collect();
+            let found = match decision {
+                Decision { is_refused: true, .. } => "refused".to_owned(),
+                Decision { changes, .. } if changes.is_empty() => "same".to_owned(),
+                Decision { is_drift, .. } => format!("{}{}", if is_drift { "drift " } else { "" }, target.join(" ")),
+            };
+            assert_eq!(found, expected, "{spec} {policy:?} {live:?}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `wrap`: the manifest gives the job that Nomad's CLI would run from the same files.
+
+use crate::support::*;
+
+const AWKWARD: [&str; 12] = [
+    "on",
+    "010",
+    "1e3",
+    "1:30",
+    "2030-01-02",
+    "~",
+    " lead\n\ttab \n\n",
+    "a\r\nb\r\n",
+    "\n\n x",
+    "é\u{85}\u{2028}\u{feff}\u{7f}",
+    "a\nb",
+    "# c\n---\n...\n${x}\n",
+];
+
+#[test]
+fn variables_and_files_reach_nomad_as_its_own_cli_would_send_them() {
+    let world = World::managed(SERVER_ONLY);
+    let write = |name: &str, content: &str| drop(world.nomad.sandbox.write(name, content));
+    std::fs::create_dir_all(world.scratch("files/deep")).unwrap();
+    let mut env = String::new();
+    for (number, text) in AWKWARD.iter().enumerate() {
+        let path = format!("files/{}f{number}", if number % 2 == 0 { "deep/" } else { "" });
+        write(&path, text);
+        env += &format!("F{number} = file(\"./{path}\")\n");
+    }
+    let declared = "variable \"zones\" { type = map(list(string)) }\nvariable \"n\" { type = number }\nvariable \"text\" {}\nvariable \"b\" { default = false }";
+    let meta = format!(
+        "meta {{\n{env} all = jsonencode([var.zones, var.n, var.text, var.b, fileexists(\"none\"), fileexists(\"a.hcl\")])\n}}"
+    );
+    write("web.nomad.hcl", &Job::idle("web").with_variable().top(declared).in_task(&meta).hcl());
+    write("a.hcl", "n = 1\nv = \"lost\"\ntext = <<-E\n  $${x}\n   y\n  E\n");
+    write("b.json", "{\"n\": 2.5}");
+    let flags = "-var-file a.hcl -var-file b.json -var v=010=${x} -var zones={on=[\"no\"]} -var b=true";
+    let by_cli = format!("job run -detach {flags} web.nomad.hcl");
+    output(world.nomad.cli().current_dir(world.scratch("")).args(by_cli.split(' ')));
+    let before = world.footprint("web");
+
+    let printed = output(&mut world.command(&format!("wrap web.nomad.hcl {}", flags.replace("-var", "--var"))));
+    assert_eq!(printed.matches("kustomize.toolkit.fluxcd.io/substitute: disabled").count(), 4, "{printed}");
+    write("web.yaml", &printed);
+    assert_eq!(world.plan("-f web.yaml").0, 0);
+    output(world.kubectl().args(["apply", "-f"]).arg(world.scratch("web.yaml")));
+    world.wait("web", "Healthy");
+    assert_eq!(world.footprint("web"), before);
+
+    write("two.hcl", "job \"a\" {}\njob \"b\" {}");
+    write("open.hcl", "job \"a\" {");
+    write("missing.hcl", "job \"a\" { x = file(\"none.tpl\") }");
+    write("computed.hcl", "job \"a\" {\n x = file(var.path)\n}");
+    for (args, expected) in [
+        ("web.nomad.hcl --var imgae=1", "--var sets imgae"),
+        ("web.nomad.hcl --var zones={", "variable zones"),
+        ("web.nomad.hcl --var-file open.hcl", "open.hcl: line"),
+        ("web.nomad.hcl web.nomad.hcl", "both have job"),
+        ("web.nomad.hcl two.hcl", "two.hcl: A jobspec has one block"),
+        ("open.hcl", "is not closed"),
+        ("missing.hcl", "none.tpl"),
+        ("computed.hcl", "line 2"),
+        ("nothing.hcl", "cannot read nothing.hcl"),
+    ] {
+        let said = attempt(&mut world.command(&format!("wrap {args}"))).unwrap_err();
+        assert!(said.contains(expected) && !said.contains("apiVersion"), "{args}: {said}");
+    }
+}
