@@ -55,6 +55,9 @@ pub fn main(args: &Args) -> anyhow::Result<()> {
         let text = crate::text::decode(&read(path)?)
             .with_context(|| format!("{} is not text; save it as UTF-8", name_of(path)))?;
         let found = read_file(&text).with_context(|| name_of(path))?;
+        if found.is_empty() {
+            eprintln!("warning: {} sets no variable", name_of(path));
+        }
         for name in found.keys().filter(|name| !is_declared(name)) {
             eprintln!("warning: {} sets {name}, which no jobspec declares", name_of(path));
         }
@@ -64,13 +67,22 @@ pub fn main(args: &Args) -> anyhow::Result<()> {
         bail!("--var sets {name}, which no jobspec declares; correct the name, or add a variable block");
     }
 
+    // Nomad's CLI would take these. They are often secrets, which must not slip into a manifest.
+    for name in std::env::vars_os().filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("NOMAD_VAR_")?.to_owned()))
+    {
+        if is_declared(&name) && !values.contains_key(&name) && !args.flags.iter().any(|(flag, _)| *flag == name) {
+            eprintln!("warning: NOMAD_VAR_{name} is not used; give it with --var, or through spec.variablesFrom");
+        }
+    }
+
     let (mut manifests, mut seen) = (Vec::new(), BTreeMap::new());
     for (path, jobspec) in args.files.iter().zip(&jobspecs) {
-        let name = resource_name(args.nomad_namespace.as_deref().unwrap_or_default(), &jobspec.id);
+        let namespace = jobspec.namespace.as_deref().or(args.nomad_namespace.as_deref());
+        let name = resource_name(namespace.unwrap_or_default(), &jobspec.id);
         let earlier = seen.insert(name.clone(), path);
         ensure!(
             earlier.is_none(),
-            "{} and {} both have job {:?}; wrap them apart",
+            "{} and {} both have job {:?}; wrap them apart, each with its --nomad-namespace",
             name_of(earlier.unwrap_or(path)),
             name_of(path),
             jobspec.id

@@ -107,9 +107,9 @@ pub struct Preview {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// Other resources may have the same subject.
+    /// The entries that it wants, if others may have the rest of the subject.
     #[serde(skip)]
-    pub is_shared: bool,
+    pub only: Option<BTreeSet<String>>,
 }
 
 #[derive(Serialize)]

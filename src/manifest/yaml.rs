@@ -74,10 +74,9 @@ impl Serialize for Text<'_> {
 
 pub fn document(value: &Value) -> String {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false, min_fold_chars: 0 };
-    format!(
-        "---\n{}",
-        serde_saphyr::to_string_with_options(&Yaml(value), options).expect("JSON with string keys is YAML")
-    )
+    let yaml = serde_saphyr::to_string_with_options(&Yaml(value), options).expect("JSON with string keys is YAML");
+    // The crate leaves these two as they are in a quoted string, and kubectl refuses them.
+    format!("---\n{}", yaml.replace('\u{fffe}', "\\uFFFE").replace('\u{ffff}', "\\uFFFF"))
 }
 
 #[cfg(test)]

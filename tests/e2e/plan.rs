@@ -128,6 +128,24 @@ fn sources_come_from_the_input_first_and_no_value_of_a_secret_is_shown() {
         1,
         &["(hidden) => \"public\"", "Meta[encoded]: (hidden)\n"],
     );
+    // So does one that was adopted, and the source that Nomad's CLI left with it.
+    let adopted = Job::idle("adopted").with_variable();
+    let files = [("v.hcl", format!("v = \"{MARKER}\"")), ("j.hcl", adopted.hcl())]
+        .map(|(name, text)| world.nomad.sandbox.write(name, text));
+    output(world.nomad.cli().args(["job", "run", "-detach", "-var-file"]).args(files));
+    let moved = fed(&adopted.clone().value("public").in_task("meta { moved = var.v }"));
+    assert_plan(plan(&world, &[rotated[0].clone(), moved], ""), 1, &["(hidden) => \"public\""]);
+    world.try_apply(fed(&adopted)).unwrap();
+    world.wait("adopted", "Healthy");
+    assert_plan(
+        plan(&world, &[job(&Job::idle("adopted").value("public"), json!({}))], ""),
+        1,
+        &["(hidden) => \"public\""],
+    );
+
+    let merged = ["a", "b"]
+        .map(|name| manifest("NomadVariable", name, json!({"path": "p", "mergePolicy": "Merge", "items": {"k": "1"}})));
+    assert_plan(plan(&world, &merged, ""), 2, &["a at in.yaml:1 is for variable"]);
     let missing = job(&web("one"), json!({"variablesFrom": [{"configMapRef": {"name": "none"}}]}));
     assert_plan(
         plan(&world, &[missing], ""),

@@ -12,7 +12,7 @@ const AWKWARD: [&str; 12] = [
     " lead\n\ttab \n\n",
     "a\r\nb\r\n",
     "\n\n x",
-    "é\u{85}\u{2028}\u{feff}\u{7f}",
+    "é\u{85}\u{2028}\u{feff}\u{7f}\u{9b}\u{fffe}\u{ffff}",
     "a\nb",
     "# c\n---\n...\n${x}\n",
 ];
@@ -47,6 +47,11 @@ fn variables_and_files_reach_nomad_as_its_own_cli_would_send_them() {
     output(world.kubectl().args(["apply", "-f"]).arg(world.scratch("web.yaml")));
     world.wait("web", "Healthy");
     assert_eq!(world.footprint("web"), before);
+
+    write("apps.hcl", &Job::idle("web").in_job("namespace = \"apps\"").hcl());
+    let both = world.command("wrap web.nomad.hcl apps.hcl").env("NOMAD_VAR_v", "1").output().unwrap();
+    assert_contains(String::from_utf8(both.stdout).unwrap(), "name: apps.web\n");
+    assert_contains(String::from_utf8(both.stderr).unwrap(), "NOMAD_VAR_v is not used");
 
     write("two.hcl", "job \"a\" {}\njob \"b\" {}");
     write("open.hcl", "job \"a\" {");

@@ -165,15 +165,20 @@ async fn preview(resource: &Resource, batch: &Batch, sources: &Sources) -> Previ
 
 /// Of two resources for one object, the controller lets only the first have it.
 fn mark_rivals(resources: &[Resource], reports: &mut [Report]) {
-    let mut first = BTreeMap::new();
+    let mut seen = BTreeMap::<_, Vec<(&Resource, Option<BTreeSet<String>>)>>::new();
     for (resource, report) in resources.iter().zip(reports).filter(|(_, report)| report.preview.action != Action::Error)
     {
-        let Preview { subject, is_shared, .. } = &report.preview;
-        let (earlier, was_shared) =
-            *first.entry((resource.connection(), subject.clone())).or_insert((resource, *is_shared));
-        if !std::ptr::eq(earlier, resource) && !(*is_shared && was_shared) {
-            report.preview =
-                Preview::failed(format!("{} at {}:{} is for {subject} too", earlier.name, earlier.file, earlier.line));
+        let Preview { subject, only, .. } = &report.preview;
+        let earlier = seen.entry((resource.connection(), subject.clone())).or_default();
+        let overlaps = |theirs: &Option<BTreeSet<String>>| {
+            theirs.as_ref().zip(only.as_ref()).is_none_or(|(a, b)| !a.is_disjoint(b))
+        };
+        match earlier.iter().find(|(_, theirs)| overlaps(theirs)) {
+            Some((rival, _)) => {
+                report.preview =
+                    Preview::failed(format!("{} at {}:{} is for {subject} too", rival.name, rival.file, rival.line))
+            }
+            None => earlier.push((resource, only.clone())),
         }
     }
 }

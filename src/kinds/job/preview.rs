@@ -150,14 +150,15 @@ async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Prev
 
 /// The public source of the running job, if that job may hold values from Secrets.
 async fn source_before(case: &Case<'_>) -> Result<Option<String>> {
-    let (Some(live), Some(record)) = (&case.live, &case.record) else { return Ok(None) };
-    if record.is_public && record.outcome.is_none() && record.pending.is_none() {
+    let Some(record) = &case.record else { return Ok(case.inputs.has_secrets().then(String::new)) };
+    if record.is_public && record.outcome.is_none() && record.pending.is_none() && !case.inputs.has_secrets() {
         return Ok(None);
     }
-    // Only a version that the operator submitted is sure to have no secret in its source.
-    let version = record.live.as_ref().map_or(live.version(), |known| known.version);
-    let stored = case.client.job_submission(&case.key, version).await?.unwrap_or_default();
-    Ok(Some(if stored.variable_flags.is_empty() { stored.source + "\n" + &stored.variables } else { String::new() }))
+    let stored = match record.live.as_ref().filter(|known| known.is_submitted) {
+        Some(known) => case.client.job_submission(&case.key, known.version).await?.unwrap_or_default(),
+        None => Default::default(),
+    };
+    Ok(Some(stored.source + "\n" + &stored.variables))
 }
 
 struct Walk<'a> {

@@ -90,6 +90,9 @@ pub struct Live {
     /// Empty while the job is ours but is not known to be this revision.
     pub digest: String,
     pub count_policy: CountPolicy,
+    /// The operator submitted that version, so the source that Nomad keeps of it holds no secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_submitted: bool,
 }
 
 impl Record {
@@ -109,6 +112,7 @@ impl Record {
             return;
         }
         let earlier = self.live.as_ref().filter(|known| self.runs_once && known.create_index == live.create_index());
+        let is_submitted = self.pending.as_ref().is_some_and(|pending| pending.version == Some(live.version()));
         let version = self.pending.take().map_or(earlier.map(|known| known.version), |pending| pending.version);
         self.live = Some(Live {
             create_index: live.create_index(),
@@ -116,6 +120,7 @@ impl Record {
             version: version.map_or(live.version(), |version| version.min(live.version())),
             digest: live_digest(live, policy),
             count_policy: policy,
+            is_submitted,
         });
     }
 

@@ -70,6 +70,33 @@ fn defaults(block: &str, scheduler: &str) -> Value {
     }
 }
 
+/// Also without the constraints that look like those which Nomad adds for a feature that the job uses.
+pub fn tidiest(job: &Job) -> Job {
+    const ADDED: [&str; 5] =
+        ["${attr.nomad.", "${attr.consul.", "${attr.vault.", "${attr.plugins.", "${attr.os.signals}"];
+    let is_added =
+        |it: &Value| ADDED.iter().any(|start| it["LTarget"].as_str().is_some_and(|target| target.starts_with(start)));
+    let remove = |holder: &mut serde_json::Map<String, Value>| {
+        holder
+            .get_mut("Constraints")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|all| all.retain(|it| !is_added(it)));
+    };
+    let mut job = job.clone();
+    for group in job.groups_mut() {
+        remove(group);
+        group
+            .get_mut("Tasks")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+            .for_each(remove);
+    }
+    tidy(&job)
+}
+
 /// Without defaults.
 pub fn tidy(job: &Job) -> Job {
     let mut tidy = plain(job);
@@ -131,7 +158,7 @@ fn strip(value: &mut Value, block: &str, scheduler: &str, is_in_task: bool) {
                 if !is_free_form {
                     strip(field, name, scheduler, is_in_task || name == "Tasks");
                 }
-                let may_be_implied = is_free_form || IMPLIED.contains(&name.as_str());
+                let may_be_implied = (is_free_form && name != "Policy") || IMPLIED.contains(&name.as_str());
                 match defaults.get(name) {
                     Some(default) if *field != "" => field != default,
                     _ => {

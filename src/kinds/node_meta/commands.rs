@@ -52,7 +52,8 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
 
     let mut preview =
         Preview::of(format!("the metadata of {} nodes", fleet.nodes.iter().filter(|node| is_matched(node)).count()));
-    preview.is_shared = true;
+    // Resources may share a key if they agree on it, and the claims tell of those that do not.
+    preview.only = Some(Default::default());
     for (node, meta) in read_all(&request.access.connection.client, nodes.collect()).await {
         let meta = match meta {
             Err(error) if error.is_outage() => {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus};
-use super::claim::{ObjectClaim, Share, claim_key};
+use super::claim::{ObjectClaim, Part, Share, claim_key};
 use super::entries::{self, Entries};
 use super::plan::{Decision, decide};
 use super::{Plain, Wanted};
@@ -71,7 +71,9 @@ impl<P: Plain> Kind for Adapter<P> {
         let policy = pass.object.spec::<Spec>()?.deletion_policy;
         let released = async {
             let access = pass.connect().await?;
-            for Held { namespace, id } in pass.held() {
+            // Users can edit the holdings, and must not point them at a claim of their own making.
+            let is_well_formed = |held: &Held| held.namespace.is_empty() != (P::SORT == Sort::Variable);
+            for Held { namespace, id } in pass.held().into_iter().filter(is_well_formed) {
                 release::<P>(pass, &access, &ObjectKey { namespace, name: id }, policy).await?;
             }
             Ok(())
@@ -136,10 +138,10 @@ impl<P: Plain> Session<'_, P> {
             return self.refuse(&wanted, &decision, policy).await;
         }
         let Err(waiting) = self.pass.gate(!decision.is_drift).await else { return self.sync(wanted, decision).await };
-        if let Some(share) = self.share().filter(|share| !share.applied.is_empty()) {
-            let in_place =
-                Wanted { entries: share.own_part(&self.live().unwrap_or_default()), merges: share.merges, ..wanted };
-            let is_applied = |it: &Wanted| share.digest(&it.entries) == share.applied;
+        let live = self.live();
+        if let Some((share, part)) = self.share().and_then(|share| Some((share, share.owned(live.as_ref())?))) {
+            let in_place = Wanted { entries: part.of(&live.unwrap_or_default()), merges: part.merges, ..wanted };
+            let is_applied = |it: &Wanted| share.part(it) == *part;
             match self.memory.applied.clone().into_iter().chain([in_place]).find(is_applied) {
                 Some(last) => {
                     drop(self.sync(last.clone(), Decision { is_drift: true, ..self.decide(&last, policy) }).await?)
@@ -152,7 +154,7 @@ impl<P: Plain> Session<'_, P> {
 
     async fn refuse(&mut self, wanted: &Wanted, decision: &Decision, policy: AdoptionPolicy) -> Result<Verdict> {
         // The claim is of a create that never happened.
-        if self.pass.may_write() && self.share().is_some_and(|share| share.applied.is_empty()) {
+        if self.pass.may_write() && self.share().is_some_and(|share| share.owned(self.live().as_ref()).is_none()) {
             self.store(&wanted.key, None).await?;
             self.pass.let_go().await?;
         }
@@ -189,19 +191,16 @@ impl<P: Plain> Session<'_, P> {
         }
         self.take_over(key).await?;
         let mut share = self.share().cloned().unwrap_or_else(Share::new);
-        let digest = share.digest(&wanted.entries);
-        let names = wanted.entries.keys().filter(|_| P::SORT == Sort::Variable).cloned();
+        let part = share.part(&wanted);
         if !changes.is_empty() {
             if self.object.is_none() {
                 P::before_create(&access.connection.client, key).await?;
             }
             if !is_drift {
-                // With the old entries still in it, so that none is left that no claim accounts for.
-                (share.merges, share.pending) = (wanted.merges, digest.clone());
-                share.entries.extend(names.clone());
+                (share.applied, share.pending) = (share.owned(self.live().as_ref()).cloned(), Some(part.clone()));
                 self.store(key, Some(share.clone())).await?;
             }
-            self.write(key, &target, &digest).await?;
+            self.write(key, &target, &part.digest).await?;
             self.status.plan = None;
             match is_drift {
                 true => self.pass.repaired(&change),
@@ -210,17 +209,9 @@ impl<P: Plain> Session<'_, P> {
         } else if self.position.is_none() {
             self.pass.acted("Adopted", format!("Adopted {what} without writing to it"));
         }
-        let retry = self.pass.retry_token();
-        let share = Share {
-            merges: wanted.merges,
-            entries: names.collect(),
-            applied: digest.clone(),
-            pending: String::new(),
-            retry,
-            ..share
-        };
-        self.store(key, Some(share)).await?;
-        self.status.common.revision = Some(digest[..8].to_owned());
+        let (revision, retry) = (part.digest[..8].to_owned(), self.pass.retry_token());
+        self.store(key, Some(Share { applied: Some(part), pending: None, retry, ..share })).await?;
+        self.status.common.revision = Some(revision);
         self.memory.applied = Some(wanted);
         Ok(synced)
     }
@@ -246,7 +237,10 @@ impl<P: Plain> Session<'_, P> {
         }
         self.memory.futile = attempt(&self.object);
         // It is ours all the same, and the next spec must be able to change it.
-        let share = self.share().map(|share| Share { applied: share.digest(&after), ..share.clone() });
+        let share = self.share().map(|share| Share {
+            applied: Some(Part { digest: share.digest(&after), ..Part::default() }),
+            ..share.clone()
+        });
         self.store(key, share).await?;
         Err(Reason::InvalidSpec
             .because(format!("This Nomad does not keep {}; upgrade it, or remove the field", list(&dropped))))
@@ -292,16 +286,16 @@ async fn release<P: Plain>(pass: &mut Pass, access: &Access, key: &ObjectKey, po
         })?;
         pass.require_writable(&format!("deleting {what}"))?;
         let object = client.object(P::SORT, key).await?;
-        let mut live = object.as_ref().map(|object| entries::read(P::LAYOUT, object)).unwrap_or_default();
-        if let Some(object) = object.filter(|_| share.owns(&live)) {
-            if !share.merges {
+        let live = object.as_ref().map(|object| entries::read(P::LAYOUT, object));
+        if let (Some(part), Some(object), Some(mut live)) = (share.owned(live.as_ref()), object, live) {
+            if !part.merges {
                 P::before_delete(client, key).await?;
                 client.delete_object(P::SORT, key, index_of(&object)).await.map_err(refused_deletion)?;
-            } else if !share.own_part(&live).is_empty() {
-                live.retain(|name, _| !share.covers(name));
+            } else if !part.of(&live).is_empty() {
+                live.retain(|name, _| !part.covers(name));
                 put::<P>(client, key, Some(&object), &live).await?;
             }
-            pass.acted("Deleted", format!("Deleted {}{what}", if share.merges { "its keys of " } else { "" }));
+            pass.acted("Deleted", format!("Deleted {}{what}", if part.merges { "its keys of " } else { "" }));
         }
     } else if pass.common.dry_run {
         return Ok(());

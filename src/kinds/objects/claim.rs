@@ -33,17 +33,33 @@ pub struct ObjectClaim {
 pub struct Share {
     #[serde(flatten)]
     pub ownership: Ownership,
-    /// It has only `entries`, and not the whole object.
-    pub merges: bool,
-    /// A variable's entries that it has written, or is about to.
-    pub entries: BTreeSet<String>,
     /// Keeps whoever reads a status from guessing a secret by its revision.
     pub salt: String,
-    /// The digest of the entries that were last seen in place. Empty until the object is known to be ours.
-    pub applied: String,
-    /// The same for a write that is under way.
-    pub pending: String,
+    /// What was last seen in place. `None` until the object is known to be ours.
+    pub applied: Option<Part>,
+    /// A write that may or may not have happened. It keeps rivals away, and gives no right to what is there.
+    pub pending: Option<Part>,
     pub retry: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Part {
+    /// It is only `entries`, and not the whole object.
+    pub merges: bool,
+    /// The names of a variable's entries.
+    pub entries: BTreeSet<String>,
+    pub digest: String,
+}
+
+impl Part {
+    pub fn covers(&self, name: &str) -> bool {
+        !self.merges || self.entries.contains(name)
+    }
+
+    pub fn of(&self, live: &Entries) -> Entries {
+        live.iter().filter(|(name, _)| self.covers(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
 }
 
 impl Share {
@@ -55,17 +71,20 @@ impl Share {
         digest_json(json!([self.salt, entries]))
     }
 
-    pub fn covers(&self, name: &str) -> bool {
-        !self.merges || self.entries.contains(name)
+    pub fn part(&self, wanted: &Wanted) -> Part {
+        let names = wanted.entries.keys().filter(|_| !wanted.key.namespace.is_empty());
+        Part { merges: wanted.merges, entries: names.cloned().collect(), digest: self.digest(&wanted.entries) }
     }
 
-    pub fn own_part(&self, live: &Entries) -> Entries {
-        live.iter().filter(|(name, _)| self.covers(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+    /// What is ours of the object: the pending write if it is there as it was sent, or else the last one.
+    pub fn owned(&self, live: Option<&Entries>) -> Option<&Part> {
+        let has_landed = |part: &&Part| live.is_some_and(|live| self.digest(&part.of(live)) == part.digest);
+        self.pending.as_ref().filter(has_landed).or(self.applied.as_ref())
     }
 
-    /// A claim is written before the object, so someone else may have made the one that is there.
-    pub fn owns(&self, live: &Entries) -> bool {
-        !self.applied.is_empty() || self.pending == self.digest(&self.own_part(live))
+    fn is_in_the_way_of(&self, wanted: &Wanted) -> bool {
+        let overlaps = |part: &Part| !wanted.merges || wanted.entries.keys().any(|name| part.covers(name));
+        self.applied.iter().chain(&self.pending).any(overlaps)
     }
 }
 
@@ -78,7 +97,7 @@ impl ObjectClaim {
         for (position, share) in self.shares.iter().enumerate() {
             if Some(position) == mine {
                 standing(share)?;
-            } else if !wanted.merges || !share.merges || wanted.entries.keys().any(|name| share.covers(name)) {
+            } else if share.is_in_the_way_of(wanted) {
                 share.ownership.standing(me, None, what)?;
             }
         }
@@ -101,7 +120,7 @@ mod tests {
     fn the_format_is_frozen() {
         let stored = json!({"name": "a/b", "shares": [{
             "holder": {"owner": "default/a/NomadVariable/b", "uid": "1"},
-            "merges": true, "entries": ["Items[k]"], "salt": "s", "applied": "ab", "pending": "", "retry": null,
+            "salt": "s", "applied": {"merges": true, "entries": ["Items[k]"], "digest": "ab"}, "pending": null, "retry": null,
         }]});
         let claim: ObjectClaim = serde_json::from_value(stored.clone()).unwrap();
         assert_eq!(json!(claim), stored);

@@ -38,7 +38,7 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
     let decision = decide(&wanted, spec.adoption_policy, share, request.retry().as_ref(), live.as_ref());
 
     let mut preview = Preview::of(what);
-    preview.is_shared = wanted.merges;
+    preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
     let now = live.clone().unwrap_or_default();
     let side = |value: Option<&Value>, is_hidden: bool| match value {
         None => Side::Absent,
@@ -89,17 +89,19 @@ pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<
         if spec["name"] == name {
             spec["name"] = Value::Null;
         }
-        if let Some(Value::Object(items)) = spec.get_mut("items").map(Value::take) {
-            let secret = format!("{name}-items");
+        if let Some(Value::Object(mut items)) = spec.get_mut("items").map(Value::take) {
+            let (secret, what, count) = (format!("{name}-items"), P::SORT.describe(key), items.len());
+            items.retain(|key, _| is_data_key(key));
+            if items.len() < count {
+                imported.notes.push(format!("The {what} has keys that a Secret cannot hold, and those stay unmanaged"));
+                spec["mergePolicy"] = json!("Merge");
+            }
             spec["itemsFrom"] = json!([{"secretRef": {"name": secret}}]);
-            if selection.has_variable_items {
-                // A Secret's keys are stricter than a variable's.
-                let (data, odd): (serde_json::Map<_, _>, serde_json::Map<_, _>) =
-                    items.into_iter().partition(|(key, _)| is_data_key(key));
-                spec["items"] = odd.into();
-                imported.manifests.push(Manifest::secret(secret, data.into()));
+            if items.is_empty() {
+                continue;
+            } else if selection.has_variable_items {
+                imported.manifests.push(Manifest::secret(secret, items.into()));
             } else {
-                let what = P::SORT.describe(key);
                 imported
                     .notes
                     .push(format!("The {what} needs its items in a Secret {secret}; --variable-items prints that"));

@@ -25,13 +25,13 @@ pub fn decide(
 ) -> Decision {
     let absent = Entries::new();
     let now = live.unwrap_or(&absent);
-    let owning = share.filter(|share| share.owns(now));
+    let owning = share.and_then(|share| share.owned(live));
     let mut target = now.clone();
-    target.retain(|name, _| wanted.merges && owning.is_none_or(|share| !share.entries.contains(name)));
+    target.retain(|name, _| wanted.merges && owning.is_none_or(|part| !part.entries.contains(name)));
     target.extend(wanted.entries.clone());
     let changes = if live.is_some() { differing(now, &target) } else { vec!["added".to_owned()] };
 
-    let is_foreign = |name: &&String| owning.is_none_or(|share| !share.covers(name));
+    let is_foreign = |name: &&String| owning.is_none_or(|part| !part.covers(name));
     let mut foreign = now.keys().filter(is_foreign).filter(|name| !wanted.merges || wanted.entries.contains_key(*name));
     let adopts_whole = live.is_some() && owning.is_none() && !wanted.merges;
     let is_refused = match policy {
@@ -40,9 +40,7 @@ pub fn decide(
         AdoptionPolicy::IfIdentical => foreign.any(|name| now.get(name) != target.get(name)),
         AdoptionPolicy::Never => adopts_whole || foreign.next().is_some(),
     };
-    let is_applied = |share: &Share| {
-        share.applied == share.digest(&wanted.entries) && share.pending.is_empty() && share.merges == wanted.merges
-    };
+    let is_applied = |share: &Share| owning == Some(&share.part(wanted));
     let is_drift = share.is_some_and(|share| is_applied(share) && (retry.is_none() || retry == share.retry.as_ref()));
     Decision { target, changes, is_drift, is_refused }
 }
@@ -61,7 +59,7 @@ mod tests {
 
     #[test]
     fn what_is_written_and_what_is_refused() {
-        // A `+` merges. The share is what was last applied, or with `?` only announced.
+        // A `+` merges. The share is what was last applied, and after a `?` what was announced.
         for (spec, policy, share, live, expected) in [
             ("a1", Never, None, None, "a1"),
             ("a1", IfIdentical, None, Some("a1"), "same"),
@@ -80,20 +78,22 @@ mod tests {
             ("+c3", IfIdentical, Some("+a1"), Some("a1 b2"), "b2 c3"),
             ("+a1 b1", IfIdentical, Some("+a1"), Some("a1 b2"), "refused"),
             ("a1", IfIdentical, Some("+a1"), Some("a1 b2"), "refused"),
+            ("+a1", IfIdentical, Some("+a1?+a1 b1"), Some("a1 b2"), "same"),
+            ("+a1 b1", IfIdentical, Some("+a1?+a1 b1"), Some("a1 b2"), "refused"),
+            ("+a1", IfIdentical, Some("+a1?+a1 b1"), Some("a1 b1"), "a1"),
             ("+a1", IfIdentical, Some("a1 c3"), Some("a1 b2 c3"), "a1 b2"),
         ] {
-            let parts = |text: &str| (entries(text.trim_start_matches(['+', '?'])), text.starts_with('+'));
-            let wanted = Wanted {
-                key: ObjectKey::cluster_wide("x"),
-                entries: parts(spec).0,
-                merges: parts(spec).1,
+            let want = |text: &str| Wanted {
+                key: ObjectKey { namespace: "n".into(), name: "x".into() },
+                entries: entries(text.trim_start_matches('+')),
+                merges: text.starts_with('+'),
                 secrets: [].into(),
             };
+            let wanted = want(spec);
             let share = share.map(|text: &str| {
-                let (written, merges) = parts(text);
-                let mut share = Share { merges, entries: written.keys().cloned().collect(), ..Share::new() };
-                *if text.starts_with('?') { &mut share.pending } else { &mut share.applied } = share.digest(&written);
-                share
+                let (share, (applied, pending)) = (Share::new(), text.split_once('?').unwrap_or((text, "")));
+                let part = |text: &str| (!text.is_empty()).then(|| share.part(&want(text)));
+                Share { applied: part(applied), pending: part(pending), ..share.clone() }
             });
             let decision = decide(&wanted, policy, share.as_ref(), None, live.map(entries).as_ref());
             let target: Vec<String> =

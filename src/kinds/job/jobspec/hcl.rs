@@ -20,8 +20,8 @@ pub struct Hcl {
     /// The source without comments, blank lines or indentation.
     pub essence: String,
     pub is_balanced: bool,
-    /// The label of each job block.
-    pub jobs: Vec<String>,
+    /// The label of each job block, and its namespace if that is a plain string.
+    pub jobs: Vec<(String, Option<String>)>,
 }
 
 pub struct Call {
@@ -129,12 +129,19 @@ fn blocks<'a>(source: &'a str, tokens: &'a [Token]) -> impl Iterator<Item = (Vec
     })
 }
 
-fn jobs(source: &str, tokens: &[Token]) -> Vec<String> {
-    let label = |(header, _): (Vec<&str>, _)| match header[..] {
-        ["job", label] => unquote(label),
+fn jobs(source: &str, tokens: &[Token]) -> Vec<(String, Option<String>)> {
+    let namespace = |window: &[Token]| match window {
+        [name, _, open, text, close] if name.depth == 1 && name.text(source) == "namespace" => {
+            ([open.kind, text.kind, close.kind] == [Kind::Quote, Kind::Text, Kind::Quote])
+                .then(|| text.text(source).to_owned())
+        }
         _ => None,
     };
-    blocks(source, tokens).filter_map(label).collect()
+    let job = |(header, body): (Vec<&str>, &[Token])| match header[..] {
+        ["job", label] => Some((unquote(label)?, body.windows(5).find_map(namespace))),
+        _ => None,
+    };
+    blocks(source, tokens).filter_map(job).collect()
 }
 
 fn declarations(source: &str, tokens: &[Token]) -> BTreeMap<String, bool> {

@@ -17,6 +17,8 @@ use crate::manifest::{Manifest, is_data_key};
 
 pub struct Jobspec {
     pub id: String,
+    /// If it can be told without evaluating the jobspec.
+    pub namespace: Option<String>,
     text: String,
     hcl: Option<Hcl>,
 }
@@ -28,16 +30,18 @@ impl Jobspec {
             return Err(invalid("The jobspec is larger than the limit of 1 MiB"));
         }
         if let Some(job) = json::read(&text)? {
-            let id = job.as_object().into_iter().flatten().find(|(key, _)| key.eq_ignore_ascii_case("id"));
-            let id = id.and_then(|(_, id)| id.as_str()).ok_or_else(|| invalid("The job has no ID; give it one"))?;
-            return Ok(Self { id: id.to_owned(), text, hcl: None });
+            let field = |name| {
+                Some(job.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()?.to_owned())
+            };
+            let id = field("id").ok_or_else(|| invalid("The job has no ID; give it one"))?;
+            return Ok(Self { id, namespace: field("namespace").filter(|it| !it.is_empty()), text, hcl: None });
         }
         let hcl = Hcl::scan(text.clone())?;
         match &hcl.jobs[..] {
             _ if !hcl.is_balanced => {
                 Err(invalid("A bracket, string or heredoc is not closed; `nomad job validate` says where"))
             }
-            [id] => Ok(Self { id: id.clone(), text, hcl: Some(hcl) }),
+            [(id, namespace)] => Ok(Self { id: id.clone(), namespace: namespace.clone(), text, hcl: Some(hcl) }),
             jobs => {
                 Err(invalid(format!("A jobspec has one block like job \"web\" {{ ... }}, and this has {}", jobs.len())))
             }
