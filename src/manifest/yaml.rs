@@ -7,7 +7,7 @@ use serde_saphyr::{DoubleQuoted, LitStr};
 /// A value whose keys are written in the order of their rank, and then of their names.
 pub struct Ordered<'a>(pub &'a Value, pub fn(&str) -> u8);
 
-fn ranked<'a>(fields: &'a serde_json::Map<String, Value>, rank: fn(&str) -> u8) -> Vec<(&'a String, &'a Value)> {
+fn ranked(fields: &serde_json::Map<String, Value>, rank: fn(&str) -> u8) -> Vec<(&String, &Value)> {
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by_key(|(name, _)| (rank(name), *name));
     fields

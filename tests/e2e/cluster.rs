@@ -119,6 +119,11 @@ fn harmful_changes_are_refused_and_a_retained_cluster_comes_back() {
     output(world.kubectl().args(["delete", CLUSTER, "NomadJob/web", "--timeout=80s"]));
     let kinds =
         ["Pod", "Secret", "Service", "ConfigMap", "PersistentVolumeClaim", "StatefulSet", "PodDisruptionBudget"];
+    assert_eq!(
+        (world.pods().len(), world.list("PersistentVolumeClaim").len()),
+        (0, 0),
+        "a new cluster would take these over"
+    );
     wait_until("everything to go", || kinds.iter().all(|kind| world.list(kind).is_empty()));
 }
 

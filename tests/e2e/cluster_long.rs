@@ -214,6 +214,23 @@ fn a_client_is_drained_before_it_goes_and_a_lost_check_stops_the_roll() {
 }
 
 #[test]
+fn a_change_that_cuts_the_clients_off_is_not_called_healthy() {
+    let mut spec = spec("1.11.3", 1);
+    spec["servers"] = json!({"replicas": 1});
+    let world = Provisioned::with(spec);
+    // The clients look for it on the usual port.
+    let moved = format!("addresses {{\n rpc = \"{}.127\"\n}}", world.cluster.kube.network);
+    world.set(CLUSTER, json!({"servers": {"config": moved}}));
+    world.wait_saying(CLUSTER, "Deploying", "nomad-server-0");
+    world.wait_for(CLUSTER, "the client to be missed", |it| {
+        it["status"]["clients"][0]["message"] == "has no connection to a server"
+    });
+    assert_eq!(world.api_at("nomad-server-0").get("nodes")[0]["Status"], "ready");
+    world.set(CLUSTER, json!({"servers": {"config": null}}));
+    world.wait_long("Healthy");
+}
+
+#[test]
 fn certificates_the_ca_and_the_gossip_key_change_without_a_restart() {
     let mut spec = spec("1.11.3", 1);
     spec["tls"] = json!({"lifetime": "1h"});
@@ -239,8 +256,20 @@ fn certificates_the_ca_and_the_gossip_key_change_without_a_restart() {
 
     let (second, ca) = (world.secret_text("nomad-tls", "server.crt"), crate::stack::nomad::Authority::new());
     world.secret("our-ca", json!({"tls.crt": ca.pem(), "tls.key": ca.key_pem()}));
-    world.set(CLUSTER, json!({"tls": {"caSecretName": "our-ca"}, "upgrade": {"stepTimeout": "15s"}}));
+    // Each step of a change of CA waits ten minutes, so the test moves the time of the last one back.
+    let skip_wait = || world.patch("Secret/nomad-tls", json!({"stringData": {"changed-at": "2000-01-01T00:00:00Z"}}));
+    let wait_for_reloads = |count: usize| {
+        wait_until("the agents to reload", || {
+            pods.keys().all(|pod| world.node.log(pod).matches("Caught signal: hangup").count() >= count)
+        });
+    };
+    wait_for_reloads(1);
+    world.set(CLUSTER, json!({"tls": {"caSecretName": "our-ca"}}));
+    wait_for_reloads(2);
+    skip_wait();
     wait_until_served(&second);
+    wait_for_reloads(3);
+    skip_wait();
     wait_until("the old CA to go", || world.secret_text("nomad-access", "ca.crt") == ca.pem());
 
     let key = world.secret_text("nomad-gossip", "key");

@@ -11,10 +11,14 @@ use super::{build, report, snapshot, verify};
 use crate::api::annotation::RETRY;
 use crate::api::verdict::{Reason, Result, Verdict};
 
+const MAX_HANDOVERS: u8 = 3;
+
 impl Session<'_> {
     pub async fn act(&mut self, action: Action) -> Result<Verdict> {
         let (goal, view) = (self.goal, self.view);
         let name = |role, ordinal| goal.names.member(role, ordinal);
+        let handovers =
+            if matches!(action, Action::HandOver { .. }) { self.state.handovers.saturating_add(1) } else { 0 };
         let (reason, note) = match action {
             Action::Rest => return self.rest().await,
             Action::Wait(what) => return Err(self.held_up(&what)),
@@ -34,17 +38,24 @@ impl Session<'_> {
                 let member = &view.members[role][ordinal];
                 // A server that is to mend a cluster without a leader has nothing to record.
                 let before = match view.leader_client() {
-                    Some(leader) => verify::record(leader, role, member).await?,
+                    Some(leader) => verify::record(leader, view, role, member).await?,
                     None => Before::default(),
                 };
                 let was_eligible = member.node.as_ref().is_some_and(|node| node.is_eligible());
                 self.state.step =
-                    Some(Step { role, ordinal, before, drains: false, was_eligible, pod: member.pod_uid() });
+                    Some(Step { before, was_eligible, pod: member.pod_uid(), ..Step::new(role, ordinal) });
                 ("", format!("Recorded what runs before touching {}", member.name))
             }
             Action::HandOver { to } => {
                 let heir = &view.members.servers[to];
                 let peer = heir.peer.as_ref().ok_or_else(|| self.waiting(&format!("{} is not in Raft", heir.name)))?;
+                // A server that cannot lead gives the post straight back.
+                if self.state.handovers >= MAX_HANDOVERS {
+                    return Err(Reason::DeploymentFailed.because(format!(
+                        "Leadership does not stay with {}. Find the cause in its log, then set a new {RETRY} to go on",
+                        heir.name
+                    )));
+                }
                 self.leader()?.transfer_leadership(peer).await?;
                 ("HandedOver", format!("Handed leadership to {}", heir.name))
             }
@@ -56,6 +67,7 @@ impl Session<'_> {
                 if let Some(node) = &member.node {
                     self.leader()?.drain_node(&node.id).await?;
                 }
+                self.state.step.iter_mut().for_each(|step| step.has_drained = true);
                 ("Draining", format!("Draining {}", member.name))
             }
             Action::DeletePod(role, ordinal) => {
@@ -63,25 +75,25 @@ impl Session<'_> {
                 if set.is_none_or(|set| set["status"]["observedGeneration"] != set["metadata"]["generation"]) {
                     return Err(self.waiting("Kubernetes has not seen the new pod template"));
                 }
+                self.require_drained().await?;
                 self.estate.delete(Sort::Pod, &name(role, ordinal)).await?;
                 ("Replacing", format!("Replacing {}", name(role, ordinal)))
             }
             Action::Verify => {
                 let Some(step) = self.state.step.clone() else { return self.rest().await };
-                self.verify(&step).await.map_err(|verdict| self.in_time(verdict))?;
+                self.verify(&step).await?;
                 self.state.step = None;
                 ("Verified", format!("{} has passed its checks", name(step.role, step.ordinal)))
             }
             Action::Abandon => {
-                self.state.step = None;
-                ("", "The member under way is no longer wanted".to_owned())
+                let drained = self.state.step.take().filter(|step| step.drains && step.was_eligible);
+                self.state.to_undrain.extend(drained.map(|step| name(step.role, step.ordinal)));
+                ("", "The step under way has given way to a change of the spec".to_owned())
             }
             Action::AddServer => {
                 let ordinal = self.state.sets.servers.replicas;
                 self.state.sets.servers.replicas += 1;
-                let before = Before::default();
-                self.state.step =
-                    Some(Step { role: Role::Server, ordinal, before, drains: false, was_eligible: false, pod: None });
+                self.state.step = Some(Step::new(Role::Server, ordinal));
                 ("Scaling", format!("Adding {}", name(Role::Server, ordinal)))
             }
             Action::RemoveServer => {
@@ -107,6 +119,8 @@ impl Session<'_> {
                 ("Scaling", format!("Scaling to {replicas} clients"))
             }
             Action::RemoveClient => {
+                self.require_drained().await?;
+                self.require_moved().await?;
                 self.state.sets.clients.replicas -= 1;
                 self.state.step = None;
                 ("Scaling", format!("Removing {}", name(Role::Client, self.state.sets.clients.replicas)))
@@ -116,7 +130,7 @@ impl Session<'_> {
                 ("Rolled", "Every pod is as the spec says".to_owned())
             }
         };
-        (self.state.since, self.state.is_settled) = (self.pass.now, false);
+        (self.state.since, self.state.is_settled, self.state.handovers) = (self.pass.now, false, handovers);
         self.save().await?;
         Ok(self.announce(reason, note))
     }
@@ -153,11 +167,6 @@ impl Session<'_> {
         if self.state.is_settled { Ok(health) } else { Err(self.waiting(&health.message)) }
     }
 
-    /// A call that keeps failing holds a step up like any other check.
-    fn in_time(&self, verdict: Verdict) -> Verdict {
-        if verdict.reason == Reason::NomadUnavailable { self.waiting(&verdict.message) } else { verdict }
-    }
-
     async fn adopt(&mut self, role: Role, is_healthy: bool) -> Result<String> {
         let goal = self.goal;
         let template = build::template(goal, role);
@@ -167,9 +176,7 @@ impl Session<'_> {
         }
         let mut note = format!("Rolling the {}s to revision {}", role.name(), goal.members[role].revision);
         if self.state.sets[role].replicas > 0 {
-            let (earlier, under_way) =
-                (self.state.roll.as_ref().and_then(|roll| roll.snapshot.as_ref()), self.state.rolling());
-            let mut roll = under_way.cloned().unwrap_or_else(|| Roll {
+            let mut roll = self.state.rolling().cloned().unwrap_or_else(|| Roll {
                 started_at: self.pass.now,
                 from: self.view.versions(Role::Server).min().or(self.state.version),
                 snapshot: None,
@@ -184,9 +191,10 @@ impl Session<'_> {
                 .leader_client()
                 .filter(|_| goal.spec.upgrade.snapshot && !(is_correction && roll.snapshot.is_some()))
             {
-                let taken = snapshot::take(self.estate, leader, earlier, self.pass.now).await?;
+                let taken =
+                    snapshot::take(self.estate, leader, self.state.last_snapshot.as_ref(), self.pass.now).await?;
                 note += &format!("; the snapshot is in the Secrets labelled {}", taken.secrets);
-                roll.snapshot = Some(taken);
+                (roll.snapshot, self.state.last_snapshot) = (Some(taken.clone()), Some(taken));
             }
             self.state.roll = Some(roll);
         }

@@ -1,5 +1,7 @@
 //! The cluster's Secrets. Each is stored before its first use, so that no crash can lock the user out.
 
+use std::time::Duration;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::build;
@@ -14,6 +16,9 @@ use crate::driver::Pass;
 use crate::kinds::keyring::rotate::Rotation;
 use crate::nomad::Client;
 use crate::nomad::keyring::GossipKey;
+
+/// A kubelet takes a minute or two to bring a changed Secret into a pod.
+const SETTLING: Duration = Duration::from_secs(600);
 
 /// A new one would not be the one that Nomad knows.
 fn lost(name: &str, key: &str) -> Verdict {
@@ -77,8 +82,7 @@ async fn keep_certificates(pass: &mut Pass, estate: &mut Estate, goal: &Goal, st
             .cloned()
             .collect()
     };
-    let request =
-        Request { names: ByRole::with(names_of), lifetime: goal.certificate_lifetime, settling: goal.step_timeout };
+    let request = Request { names: ByRole::with(names_of), lifetime: goal.certificate_lifetime, settling: SETTLING };
     let stored = estate.secret(&tls);
     let next =
         Authority::open(&ca, pass.now).and_then(|ca| ca.next(stored.clone(), &request, pass.now)).map_err(unusable)?;

@@ -20,6 +20,10 @@ const MAX_PORTS: usize = 1000;
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
+    pub fn of_image(image: &str) -> Option<Self> {
+        Self::parse(image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1)
+    }
+
     /// Reads the start of `v1.11.3-ent`. A tag like `2026.1.5` is a date, and no version of Nomad.
     pub fn parse(text: &str) -> Option<Self> {
         let numbers = text.trim_start_matches('v').split(['-', '+', '_']).next()?.split('.');
@@ -88,8 +92,7 @@ impl Goal {
             (None, Some(version)) => format!("hashicorp/nomad:{}", version.trim_start_matches('v')),
             (None, None) => return Err(invalid("Set spec.version or spec.image")),
         };
-        let tag = image.split('@').next().and_then(|image| image.rsplit('/').next()?.split_once(':'));
-        let version = tag.and_then(|(_, tag)| Version::parse(tag));
+        let version = Version::of_image(&image);
         if let Some(version) = version.filter(|version| *version < OLDEST) {
             return Err(invalid(format!("Nomad {version} is too old; use {OLDEST} or later")));
         }

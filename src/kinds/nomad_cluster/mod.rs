@@ -28,7 +28,7 @@ use self::names::{ROLES, Role};
 use self::plan::{Action, Facts};
 use self::session::{SOON, Session};
 use self::state::{Before, State};
-use self::view::{Clients, View};
+use self::view::{Memory, View};
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::driver::{Kind, Pass};
 
@@ -40,10 +40,10 @@ impl Kind for ClusterKind {
     const NAME: &'static str = crate::api::CLUSTER_KIND;
     type Resource = NomadCluster;
     type Status = ClusterStatus;
-    type Memory = Clients;
+    type Memory = Memory;
 
-    async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, clients: &mut Clients) -> Result<Verdict> {
-        let verdict = Box::pin(reconcile(pass, status, clients)).await.unwrap_or_else(|verdict| verdict);
+    async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, memory: &mut Memory) -> Result<Verdict> {
+        let verdict = Box::pin(reconcile(pass, status, memory)).await.unwrap_or_else(|verdict| verdict);
         Ok(verdict.recheck_within(POLL))
     }
 
@@ -69,7 +69,7 @@ impl Kind for ClusterKind {
     }
 }
 
-async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, clients: &mut Clients) -> Result<Verdict> {
+async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, memory: &mut Memory) -> Result<Verdict> {
     let mut estate = Estate::read(pass).await?;
     let goal = pass.object.spec().and_then(|spec| Goal::new(estate.names.clone(), spec));
     let stored = State::load(&estate)?;
@@ -78,7 +78,7 @@ async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, clients: &mut Cl
         Some(state) => state,
         None => State::new(goal.as_ref().map_err(Clone::clone)?, pass.now, pass.retry_token()).recover(&estate),
     };
-    let view = View::take(&estate, &state, clients).await;
+    let view = View::take(&estate, &state, memory).await;
     report::fill(status, &estate, &state, &view);
     let goal = goal?;
     if let Err(refusal) = refusals::check(&goal, &state, &view, &estate) {
@@ -90,7 +90,8 @@ async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, clients: &mut Cl
     }
 
     if !pass.may_write() {
-        let is_idle = plan::next(&Facts { goal: &goal, state: &state, view: &view, retry: false }) == Action::Rest;
+        let is_idle = plan::next(&Facts { goal: &goal, state: &state, view: &view, retry: false, is_overdue: false })
+            == Action::Rest;
         return if is_idle {
             Ok(report::health(&view))
         } else {
@@ -128,12 +129,23 @@ async fn advance(session: &mut Session<'_>) -> Result<Verdict> {
     session.apply().await?;
     session.bootstrap().await?;
 
-    let mut action = plan::next(&Facts { goal, state: session.state, view, retry: session.is_retried });
+    let mut action = plan::next(&Facts {
+        goal,
+        state: session.state,
+        view,
+        retry: session.is_retried,
+        is_overdue: session.is_overdue(),
+    });
     if session.is_retried {
         // It accepts whatever has become of the workloads, and gives the step its time anew.
         let state = &mut *session.state;
-        state.step.iter_mut().filter(|_| action == Action::Verify).for_each(|step| step.before = Before::default());
-        (state.retry, state.since) = (session.pass.retry_token(), session.pass.now);
+        state
+            .step
+            .iter_mut()
+            .filter(|_| matches!(action, Action::Verify | Action::RemoveClient))
+            .for_each(|step| step.before = Before::default());
+        state.roll.iter_mut().for_each(|roll| roll.is_forced |= view.leader.is_none());
+        (state.retry, state.since, state.handovers) = (session.pass.retry_token(), session.pass.now, 0);
     }
     let is_healthy = view.trouble(Role::Server, None).is_none();
     let is_due = action == Action::Rest && credentials::is_rotation_due(session.estate, goal, session.pass.now);
@@ -142,27 +154,33 @@ async fn advance(session: &mut Session<'_>) -> Result<Verdict> {
         let leader = session.leader()?.clone();
         credentials::rotate(session.pass, session.estate, &leader, view.members.servers.len()).await?;
     }
-    if is_healthy && session.tidy().await? && matches!(action, Action::AddServer | Action::Rest) {
-        action = Action::Wait("a removed server is being cleared away".to_owned());
+    let needs_tidy =
+        matches!(action, Action::AddServer | Action::AddClients | Action::Begin(Role::Client, _) | Action::Rest);
+    if is_healthy && session.tidy().await? && needs_tidy {
+        action = Action::Wait("what an earlier step left behind is being cleared away".to_owned());
     }
     let acted = session.act(action).await;
     // An act that failed may have changed the state halfway.
     if matches!(acted, Ok(_) | Err(Verdict { reason: Reason::Deploying | Reason::Timeout | Reason::Degraded, .. })) {
         session.save().await?;
     }
-    acted
+    acted.map_err(|verdict| session.in_time(verdict))
 }
 
-/// The state goes last, so that a cluster that is half deleted is never taken for a new one.
+/// Waits for the pods and volumes, which a new cluster of that name would take for its own.
 async fn delete_everything(estate: &Estate) -> Result<()> {
-    let state = estate.names.of("state");
     for (part, _) in estate.snapshot_parts().await? {
         estate.delete(Sort::Secret, &part).await?;
     }
     for sort in [Sort::StatefulSet, Sort::Service, Sort::Volume, Sort::Secret] {
-        for name in estate.names_of(sort).iter().filter(|name| **name != state) {
-            estate.delete(sort, name).await?;
+        for name in estate.names_of(sort) {
+            estate.delete(sort, &name).await?;
         }
     }
-    estate.remove(Sort::Secret, &state).await
+    let left = [Sort::Pod, Sort::Volume].map(|sort| estate.names_of(sort)).concat();
+    if left.is_empty() {
+        Ok(())
+    } else {
+        Err(Reason::Deleting.because(format!("Waiting for {} to go", crate::text::list(&left))))
+    }
 }

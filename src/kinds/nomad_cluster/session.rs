@@ -31,7 +31,7 @@ impl Session<'_> {
         self.view.leader_client().ok_or_else(|| self.waiting("there is no leader"))
     }
 
-    fn is_overdue(&self) -> bool {
+    pub fn is_overdue(&self) -> bool {
         self.pass.now.duration_since(self.state.since).as_secs_f64() >= self.goal.step_timeout.as_secs_f64()
     }
 
@@ -47,6 +47,15 @@ impl Session<'_> {
         ))
     }
 
+    /// A call that keeps failing holds a step up like any other check.
+    pub fn in_time(&self, verdict: Verdict) -> Verdict {
+        if verdict.reason == Reason::NomadUnavailable && !self.state.is_settled {
+            self.waiting(&verdict.message)
+        } else {
+            verdict
+        }
+    }
+
     pub async fn save(&mut self) -> Result<()> {
         self.state.save(self.estate).await
     }
@@ -55,7 +64,11 @@ impl Session<'_> {
     pub async fn remember(&mut self) -> Result<()> {
         let (state, view) = (&mut *self.state, self.view);
         // A server's probe passes only under a leader, which tells even an operator that cannot reach it.
-        let is_probed = view.members.servers.iter().any(|server| server.pod.as_ref().is_some_and(|pod| pod.is_ready));
+        let is_probed = view
+            .members
+            .servers
+            .iter()
+            .any(|server| server.pod.as_ref().is_some_and(|pod| pod.is_ready && !pod.is_terminating));
         state.is_formed |= view.has_elected || is_probed;
         state.is_secured |= view.leader.is_some();
         state.version = view.versions(Role::Server).max().or(state.version);
@@ -153,23 +166,30 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Clears away what removed members leave behind. Returns whether any of a server's is left.
+    /// Clears away what removed members and steps that were given up leave behind. Returns whether there was any.
     pub async fn tidy(&mut self) -> Result<bool> {
         let (names, estate, view) = (&self.goal.names, &*self.estate, self.view);
+        let Some(leader) = view.leader_client() else { return Ok(true) };
+        let mut is_any_left = !self.state.to_undrain.is_empty();
+        for client in view.members.clients.iter().filter(|client| self.state.to_undrain.contains(&client.name)) {
+            if let Some(node) = &client.node {
+                leader.undrain_node(&node.id).await?;
+            }
+        }
+        self.state.to_undrain.clear();
+
         let is_gone =
             |role, name: &str| names.ordinal(role, name).is_some_and(|it| it >= self.state.sets[role].replicas);
-        let Some(leader) = view.leader_client() else { return Ok(true) };
-        for node in view.nodes.iter().filter(|node| is_gone(Role::Client, &node.name)) {
+        let had_pod = |name: &str| estate.get(Sort::Volume, &format!("data-{name}")).is_some();
+        for node in view.nodes.iter().filter(|node| is_gone(Role::Client, &node.name) && had_pod(&node.name)) {
             // Or else it would come back ineligible with its volume.
-            if estate.get(Sort::Pod, &node.name).is_none()
-                && estate.get(Sort::Volume, &format!("data-{}", node.name)).is_some()
-            {
+            if estate.get(Sort::Pod, &node.name).is_none() {
                 leader.purge_node(&node.id).await?;
             }
+            is_any_left = true;
         }
         let removed: Vec<String> =
             estate.names_of(Sort::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
-        let mut is_any_left = false;
         for name in &removed {
             let (address, volume) = (estate.service_ip(name).map(super::view::raft_address), format!("data-{name}"));
             if let Some(peer) = view.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {

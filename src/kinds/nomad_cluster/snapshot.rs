@@ -44,15 +44,14 @@ pub async fn take(
     let (metadata, file) = checked.map_err(failed)?.map_err(failed)?;
 
     let selector = |name: &str| format!("{SNAPSHOT_LABEL}={name}");
-    for (part, _) in
-        estate.snapshot_parts().await?.iter().filter(|(_, name)| earlier.is_none_or(|it| it.secrets != selector(name)))
-    {
-        estate.delete(Sort::Secret, part).await?;
-    }
+    let older = estate.snapshot_parts().await?;
     let name = estate.names.of(&format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
     for (number, part) in file.chunks(PART).enumerate() {
         let metadata = json!({"name": format!("{name}-{number:02}"), "labels": {SNAPSHOT_LABEL: name}});
         estate.write_secret(metadata, &Data::from([("part".to_owned(), part.to_vec())])).await?;
+    }
+    for (part, _) in older.iter().filter(|(_, name)| earlier.is_none_or(|it| it.secrets != selector(name))) {
+        estate.delete(Sort::Secret, part).await?;
     }
     Ok(SnapshotStatus { secrets: selector(&name), index: metadata.index, sha256: hex::encode(Sha256::digest(&file)) })
 }

@@ -41,6 +41,12 @@ pub struct State {
     /// The one under way, or else the last.
     pub roll: Option<Roll>,
     pub step: Option<Step>,
+    /// How often leadership has been handed over since the last progress.
+    pub handovers: u8,
+    /// Clients whose step was given up, and whose drain has yet to be undone.
+    pub to_undrain: Vec<String>,
+    /// It is kept until a newer one is whole, whatever becomes of its roll.
+    pub last_snapshot: Option<SnapshotStatus>,
 }
 
 /// What members must agree on, and so cannot change one pod at a time.
@@ -81,8 +87,10 @@ pub struct Step {
     pub role: Role,
     pub ordinal: usize,
     pub before: Before,
-    /// A drain has been asked for.
+    /// A drain may have been asked for.
     pub drains: bool,
+    /// One certainly has.
+    pub has_drained: bool,
     /// The node was eligible, so a drain has to be undone.
     pub was_eligible: bool,
     /// The UID of the pod that it began with. If that still stands, the change was taken back in time.
@@ -97,8 +105,25 @@ pub struct Before {
     pub allocations: BTreeMap<String, Vec<String>>,
     /// The time of the client's last task event, by its own clock.
     pub last_event: i64,
+    /// For a server, the clients that were well.
+    pub clients: Vec<String>,
     /// A digest of each value of the client's dynamic metadata.
     pub meta: BTreeMap<String, String>,
+}
+
+impl Step {
+    /// Of a member that has no pod yet.
+    pub fn new(role: Role, ordinal: usize) -> Self {
+        Self {
+            role,
+            ordinal,
+            before: Before::default(),
+            drains: false,
+            has_drained: false,
+            was_eligible: false,
+            pod: None,
+        }
+    }
 }
 
 impl Fixed {
@@ -136,6 +161,10 @@ impl Set {
         })
     }
 
+    pub fn version(&self) -> Option<Version> {
+        Version::of_image(self.template["spec"]["containers"][0]["image"].as_str()?)
+    }
+
     pub fn revision(&self) -> &str {
         self.template["metadata"]["annotations"][REVISION].as_str().unwrap_or_default()
     }
@@ -157,6 +186,9 @@ impl State {
             retry,
             roll: None,
             step: None,
+            handovers: 0,
+            to_undrain: Vec::new(),
+            last_snapshot: None,
         }
     }
 
@@ -211,6 +243,9 @@ mod tests {
             "version": [1, 9, 7],
             "since": "2030-01-02T03:04:05Z",
             "retry": null,
+        "handovers": 0,
+        "toUndrain": ["c"],
+        "lastSnapshot": null,
             "roll": {
                 "startedAt": "2030-01-02T03:04:05Z",
                 "from": [1, 9, 7],
@@ -221,8 +256,9 @@ mod tests {
             "step": {
                 "role": "client",
                 "ordinal": 1,
-                "before": {"allocations": {"ab": ["t"]}, "lastEvent": 5, "meta": {"k": "cd"}},
+                "before": {"allocations": {"ab": ["t"]}, "lastEvent": 5, "clients": ["c"], "meta": {"k": "cd"}},
                 "drains": true,
+        "hasDrained": false,
                 "wasEligible": true,
         "pod": "uid",
             },

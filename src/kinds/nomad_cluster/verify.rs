@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::names::Role;
 use super::session::Session;
 use super::state::{Before, Step};
-use super::view::Member;
+use super::view::{Member, View};
 use super::workloads::{self, Shortfall};
 use crate::api::annotation::RETRY;
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::nomad::Client;
+use crate::nomad::nodes::NodeStub;
 use crate::text::{digest_json, list};
 
 async fn dynamic_meta(client: &Client, node: &str) -> Result<BTreeMap<String, String>> {
@@ -18,9 +19,12 @@ async fn dynamic_meta(client: &Client, node: &str) -> Result<BTreeMap<String, St
 }
 
 /// What [`Session::verify`] will look for.
-pub async fn record(client: &Client, role: Role, member: &Member) -> Result<Before> {
-    match member.node.as_ref().filter(|_| member.trouble.is_none()) {
-        _ if role == Role::Server => Ok(workloads::record(&client.allocations(None).await?)),
+pub async fn record(client: &Client, view: &View, role: Role, member: &Member) -> Result<Before> {
+    match member.working_node() {
+        _ if role == Role::Server => {
+            let clients = view.members.clients.iter().filter(|it| it.trouble.is_none()).map(|it| it.name.clone());
+            Ok(Before { clients: clients.collect(), ..workloads::record(&client.allocations(None).await?) })
+        }
         Some(node) => {
             let before = workloads::record(&client.allocations(Some(&node.id)).await?);
             Ok(Before { meta: dynamic_meta(client, &node.id).await?, ..before })
@@ -39,7 +43,7 @@ impl Session<'_> {
         }
         let leader = self.leader()?;
         let from = self.state.rolling().and_then(|roll| roll.from);
-        match (member.version, self.goal.version) {
+        match (member.version, self.state.sets[step.role].version()) {
             (Some(runs), Some(wanted)) if runs != wanted => {
                 return Err(wait(&format!("runs {runs}, and not {wanted}")));
             }
@@ -54,8 +58,11 @@ impl Session<'_> {
                 return Err(wait("has not caught up with the leader's Raft log"));
             }
         }
+        let mut clients = self.view.members.clients.iter().filter(|client| step.before.clients.contains(&client.name));
+        if let Some((client, trouble)) = clients.find_map(|client| Some((&client.name, client.trouble.as_ref()?))) {
+            return Err(wait(&format!("was replaced, and {client} {trouble}")));
+        }
         if let Some(node) = &member.node {
-            // Only the new agent can answer this, while the servers' `ready` may still be about the old one.
             let meta = dynamic_meta(leader, &node.id).await.map_err(|_| wait("has not connected to a server yet"))?;
             let changed = step.before.meta.iter().filter(|(key, value)| meta.get(*key) != Some(value));
             let changed: Vec<&String> = changed.map(|(key, _)| key).collect();
@@ -67,6 +74,35 @@ impl Session<'_> {
             }
         }
         self.verify_allocations(step, member, leader).await
+    }
+
+    fn drained(&self) -> Option<(&Step, &NodeStub)> {
+        let step = self.state.step.as_ref().filter(|step| step.has_drained)?;
+        Some((step, self.view.members.clients.get(step.ordinal)?.working_node()?))
+    }
+
+    /// Nomad calls a drain complete while system jobs are still stopping.
+    pub async fn require_drained(&self) -> Result<()> {
+        let (Some((_, node)), Some(leader)) = (self.drained(), self.view.leader_client()) else { return Ok(()) };
+        match leader.allocations(Some(&node.id)).await?.iter().find(|allocation| allocation.is_active()) {
+            Some(left) => Err(self.waiting(&format!("{} on {} has yet to end", workloads::describe(left), node.name))),
+            None => Ok(()),
+        }
+    }
+
+    /// A client that is removed must have left its work with the others, if there are to be any.
+    pub async fn require_moved(&self) -> Result<()> {
+        let Some((step, node)) = self.drained().filter(|_| self.goal.members.clients.replicas > 0) else {
+            return Ok(());
+        };
+        let mut allocations = self.leader()?.allocations(None).await?;
+        allocations.retain(|allocation| !allocation.job_type.starts_with("sys"));
+        match workloads::shortfall(&step.before, &allocations, true) {
+            Some(Shortfall::Absent(what) | Shortfall::Lost(what)) => {
+                Err(self.waiting(&format!("after {} was drained, {what}. A new {RETRY} removes it anyway", node.name)))
+            }
+            None => Ok(()),
+        }
     }
 
     async fn verify_allocations(&self, step: &Step, member: &Member, leader: &Client) -> Result<()> {

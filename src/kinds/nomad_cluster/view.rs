@@ -1,9 +1,10 @@
 //! What the pods and Nomad look like now. Each server is asked itself, because autopilot goes on
 //! calling a dead one healthy for a while.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, SocketAddr};
 
+use futures::StreamExt;
 use futures::future::join_all;
 use serde_json::Value;
 
@@ -17,10 +18,15 @@ use crate::nomad::nodes::NodeStub;
 use crate::nomad::raft::Peer;
 use crate::nomad::{self, Client, Settings};
 use crate::text::clip;
+use crate::wake::fingerprint;
 
-/// A client for each server, kept so that its connections are.
 #[derive(Default)]
-pub struct Clients(HashMap<IpAddr, (Settings, Client)>);
+pub struct Memory {
+    /// A client for each server, kept so that its connections are.
+    clients: HashMap<IpAddr, (Settings, Client)>,
+    /// Fingerprints of the nodes that have answered, with the pods and the Raft term of that time.
+    answered: HashSet<u64>,
+}
 
 #[derive(Default)]
 pub struct View {
@@ -83,6 +89,11 @@ impl Member {
         self.client.is_none() && self.pod.as_ref().is_none_or(|pod| !pod.is_ready)
     }
 
+    /// A client's node, unless it certainly runs nothing. A probe that fails does not show that.
+    pub fn working_node(&self) -> Option<&NodeStub> {
+        self.node.as_ref().filter(|node| !node.is_down() && self.pod_trouble().is_none())
+    }
+
     pub fn pod_uid(&self) -> Option<String> {
         self.pod.as_ref().map(|pod| pod.uid.clone())
     }
@@ -101,7 +112,7 @@ impl Member {
 }
 
 impl View {
-    pub async fn take(estate: &Estate, state: &State, clients: &mut Clients) -> Self {
+    pub async fn take(estate: &Estate, state: &State, memory: &mut Memory) -> Self {
         let names = &estate.names;
         let member = |role, ordinal| {
             let name = names.member(role, ordinal);
@@ -114,8 +125,8 @@ impl View {
 
         let addresses: Vec<Option<IpAddr>> =
             view.members.servers.iter().map(|server| estate.service_ip(&server.name)).collect();
-        clients.0.retain(|ip, _| addresses.contains(&Some(*ip)));
-        let reach: Vec<_> = addresses.iter().map(|ip| clients.reach(estate, state, *ip)).collect();
+        memory.clients.retain(|ip, _| addresses.contains(&Some(*ip)));
+        let reach: Vec<_> = addresses.iter().map(|ip| memory.reach(estate, state, *ip)).collect();
         let replies = join_all(reach.into_iter().map(async |client| {
             let client = client?;
             let (leader, agent) = tokio::join!(client.leader_seen(), client.agent());
@@ -130,7 +141,7 @@ impl View {
         let leading =
             answered().filter_map(|(ordinal, (_, agent, client))| Some((ordinal, agent.as_ref().ok()?, client)));
         let leading = leading.filter(|(_, agent, _)| agent.is_leader()).max_by_key(|(_, agent, _)| agent.raft("term"));
-        let mut health = Vec::new();
+        let (mut health, term) = (Vec::new(), leading.and_then(|(_, agent, _)| agent.raft("term")));
         if let Some((ordinal, _, client)) = leading
             && let Ok(read) = tokio::try_join!(client.raft_peers(), client.autopilot_peers(), client.nodes(None, None))
         {
@@ -173,7 +184,29 @@ impl View {
             client.version =
                 client.node.as_ref().filter(|_| client.trouble.is_none()).and_then(|it| Version::parse(&it.version));
         }
+        view.call_clients(term, memory).await;
         view
+    }
+
+    /// A new leader gives every node five minutes to report, so `ready` may be about one that is
+    /// cut off. Each is therefore called through the servers, once after any pod or leader has changed.
+    async fn call_clients(&mut self, term: Option<u64>, memory: &mut Memory) {
+        let Some(leader) = self.leader_client().cloned() else { return };
+        let era = fingerprint((term, self.members.servers.iter().map(Member::pod_uid).collect::<Vec<_>>()));
+        let known = std::mem::take(&mut memory.answered);
+        let mut calls = Vec::new();
+        for client in self.members.clients.iter_mut().filter(|client| client.trouble.is_none()) {
+            let (Some(id), leader) = (client.node.as_ref().map(|node| node.id.clone()), &leader) else { continue };
+            let mark = fingerprint((era, client.pod_uid(), &id));
+            let is_known = known.contains(&mark);
+            calls.push(async move {
+                let answers = is_known || leader.node_meta(&id).await.is_ok();
+                client.trouble = (!answers).then(|| "has no connection to a server".to_owned());
+                answers.then_some(mark)
+            });
+        }
+        let marks: Vec<Option<u64>> = futures::stream::iter(calls).buffer_unordered(32).collect().await;
+        memory.answered = marks.into_iter().flatten().collect();
     }
 
     pub fn leader_client(&self) -> Option<&Client> {
@@ -194,7 +227,7 @@ impl View {
     }
 }
 
-impl Clients {
+impl Memory {
     fn reach(&mut self, estate: &Estate, state: &State, ip: Option<IpAddr>) -> nomad::Result<Client> {
         let ip = ip.ok_or_else(|| nomad::Error::Unreachable("it has no Service".to_owned()))?;
         let (fixed, access) = (&state.fixed, estate.secret(&estate.names.of("access")).unwrap_or_default());
@@ -205,12 +238,12 @@ impl Clients {
             server_name: fixed.tls.then(|| fixed.server_name()),
             ..Settings::default()
         };
-        if let Some((_, client)) = self.0.get(&ip).filter(|(kept, _)| *kept == settings) {
+        if let Some((_, client)) = self.clients.get(&ip).filter(|(kept, _)| *kept == settings) {
             return Ok(client.clone());
         }
         let client = Client::new(&settings, estate.fence.clone()).map_err(nomad::Error::Unreachable)?;
         client.assume_nomad();
-        self.0.insert(ip, (settings, client.clone()));
+        self.clients.insert(ip, (settings, client.clone()));
         Ok(client)
     }
 }

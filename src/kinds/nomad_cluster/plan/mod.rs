@@ -44,6 +44,8 @@ pub struct Facts<'a> {
     pub view: &'a View,
     /// There is a retry token that has not been used.
     pub retry: bool,
+    /// The step under way has run out of time.
+    pub is_overdue: bool,
 }
 
 pub fn next(facts: &Facts) -> Action {
@@ -52,7 +54,7 @@ pub fn next(facts: &Facts) -> Action {
         return facts.before_forming();
     }
     // A server that is down has nothing to lose, and may be what keeps the others from a quorum.
-    let is_proven = view.members.servers.iter().any(|it| facts.is_current(Server, it) && it.client.is_some());
+    let is_proven = view.members.servers.iter().any(|it| facts.is_current(Server, it) && it.trouble.is_none());
     if !facts.is_edited(Server)
         && state.rolling().is_some_and(|roll| roll.is_forced || is_proven)
         && let Some(ordinal) = facts.outdated(Server).find(|ordinal| view.members.servers[*ordinal].is_down())
@@ -65,11 +67,11 @@ pub fn next(facts: &Facts) -> Action {
     let (wanted, has) = (|role| goal.members[role].replicas, |role| state.sets[role].replicas);
     let is_stuck = facts.retry && view.trouble(Server, None).is_some();
     if wanted(Server) < has(Server) && !(is_stuck && facts.is_edited(Server)) {
-        let last = has(Server) - 1;
-        return facts.once_healthy(
-            Some(last),
-            if view.leader == Some(last) { Action::HandOver { to: 0 } } else { Action::RemoveServer },
-        );
+        return facts.remove_server();
+    }
+    // Of two servers, neither can be replaced without losing the quorum.
+    if has(Server) == 2 && view.trouble(Server, None).is_none() {
+        return Action::AddServer;
     }
     if wanted(Client) < has(Client) && view.trouble(Server, None).is_none() {
         return Action::Begin(Client, has(Client) - 1);
@@ -114,6 +116,20 @@ impl Facts<'_> {
         self.view.trouble(Server, except).map_or(action, Action::Wait)
     }
 
+    fn remove_server(&self) -> Action {
+        let (servers, last) = (&self.view.members.servers, self.view.members.servers.len() - 1);
+        // Removing a dead voter costs the quorum nothing, even if others that are to go are dead too.
+        if servers[last].is_down()
+            && servers[..self.goal.members.servers.replicas].iter().all(|it| it.trouble.is_none())
+        {
+            return Action::RemoveServer;
+        }
+        self.once_healthy(
+            Some(last),
+            if self.view.leader == Some(last) { Action::HandOver { to: 0 } } else { Action::RemoveServer },
+        )
+    }
+
     fn before_forming(&self) -> Action {
         if self.is_edited(Server) || self.goal.members.servers.replicas != self.state.sets.servers.replicas {
             Action::Restart
@@ -136,7 +152,10 @@ impl Facts<'_> {
                 _ => Action::Adopt { role, is_healthy: view.trouble(Server, None).is_none() },
             });
         }
-        let is_unwell = |ordinal: usize| view.members[role][ordinal].trouble.is_some();
+        let is_unwell = |ordinal: usize| match (role, &view.members[role][ordinal]) {
+            (Server, server) => server.trouble.is_some(),
+            (Client, client) => client.working_node().is_none(),
+        };
         let ordinal =
             self.outdated(role).min_by_key(|it| (role == Server && view.leader == Some(*it), !is_unwell(*it)))?;
         let except = Some(ordinal).filter(|_| role == Server);
@@ -153,11 +172,17 @@ impl Facts<'_> {
         if is_unwanted && role == Server {
             return Action::Abandon;
         }
-        // A correction must get through however the member under way is doing.
-        if self.is_edited(role) && !is_unwanted {
-            return Action::Adopt { role, is_healthy: view.trouble(Server, None).is_none() };
-        }
         let is_outdated = self.outdated(role).any(|outdated| outdated == ordinal);
+        let is_healthy = view.trouble(Server, None).is_none();
+        // The servers go first: a client must not get ahead of them, or stand in the way of mending them.
+        if role == Client && self.is_edited(Server) && !(is_unwanted && is_healthy) {
+            return if is_outdated || !is_healthy || self.is_overdue { Action::Abandon } else { Action::Verify };
+        }
+        // A correction must get through however the member under way is doing, but one that is joining may finish.
+        let is_joining = step.pod.is_none() && !is_outdated && member.client.is_some() && !self.is_overdue;
+        if self.is_edited(role) && !is_unwanted && !is_joining {
+            return Action::Adopt { role, is_healthy };
+        }
         match role {
             _ if !is_outdated && !is_unwanted => Action::Verify,
             Server if member.is_down() => Action::DeletePod(Server, ordinal),
@@ -171,12 +196,11 @@ impl Facts<'_> {
                 )
             }
             Client => {
-                let node = member.node.as_ref().filter(|node| !node.is_down() && member.trouble.is_none());
-                let action = match node {
+                let action = match member.working_node() {
                     Some(node) if node.drain => Action::Wait(format!("{} is draining", member.name)),
                     Some(node)
                         if (self.goal.spec.upgrade.drain_clients || is_unwanted)
-                            && (!step.drains || node.is_eligible()) =>
+                            && (!step.has_drained || node.is_eligible()) =>
                     {
                         Action::Drain(ordinal)
                     }

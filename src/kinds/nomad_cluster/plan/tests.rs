@@ -6,12 +6,12 @@ use super::Action::*;
 use super::*;
 use crate::fence::Fence;
 use crate::kinds::nomad_cluster::goal::tests::goal;
-use crate::kinds::nomad_cluster::state::{Before, Roll, Set};
+use crate::kinds::nomad_cluster::state::{Roll, Set};
 use crate::kinds::nomad_cluster::view::Pod;
 use crate::nomad::nodes::NodeStub;
 
 /// Each member is a word of letters: `o` has an outdated pod, `L` leads, `x` is down, `u` is
-/// unhealthy but answers, `d` drains, `i` is ineligible, `*` is the step under way, `.` is none of these.
+/// unhealthy but answers, `d` drains, `i` is ineligible, `j` joins, `*` is the step under way, `.` is none of these.
 fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
     let words = |role| if role == Server { servers } else { clients }.split_whitespace();
     let mut spec =
@@ -28,7 +28,12 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
             let eligibility = if has('i') || has('d') { "ineligible" } else { "eligible" }.to_owned();
             view.members[role].push(Member {
                 name: format!("{}{ordinal}", role.name()),
-                pod: Some(Pod { revision, is_ready: !has('x'), ..Pod::default() }),
+                pod: Some(Pod {
+                    revision,
+                    is_ready: !has('x'),
+                    obstacle: has('x').then(String::new),
+                    ..Pod::default()
+                }),
                 trouble: (has('x') || has('u')).then(|| "ails".to_owned()),
                 client: (!has('x')).then(|| client.clone()),
                 node: Some(NodeStub { drain: has('d'), scheduling_eligibility: eligibility, ..NodeStub::default() }),
@@ -36,12 +41,9 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
             });
             view.leader = view.leader.or(has('L').then_some(ordinal));
             let step = Step {
-                role,
-                ordinal,
-                before: Before::default(),
-                drains: has('d') || has('i'),
-                was_eligible: true,
-                pod: None,
+                has_drained: has('d') || has('i'),
+                pod: (!has('j')).then(String::new),
+                ..Step::new(role, ordinal)
             };
             state.step = state.step.or(has('*').then_some(step));
             let roll =
@@ -55,7 +57,7 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
             _ => spec[name] = value.clone(),
         }
     }
-    next(&Facts { goal: &goal(spec).unwrap(), state: &state, view: &view, retry })
+    next(&Facts { goal: &goal(spec).unwrap(), state: &state, view: &view, retry, is_overdue: false })
 }
 
 #[test]
@@ -94,7 +96,19 @@ fn the_next_step() {
         (drains(), "L . .", "o o*", Drain(1)),
         (drains(), "L . .", "o od*", Wait("client1 is draining".into())),
         (drains(), "L . .", "o oi*", DeletePod(Client, 1)),
+        (drains(), "L . .", "o odu*", Wait("client1 is draining".into())),
+        (drains(), "L . .", "o ou*", Drain(1)),
+        (drains(), "L . .", "o ox*", DeletePod(Client, 1)),
+        // An edit to the servers goes before the client under way.
+        (upgrade(), "L . .", "o o*", Abandon),
+        (upgrade(), "L . .", "o *", Verify),
+        (upgrade(), "x x x", "o *", Abandon),
+        // A template that has only started is not yet one to give to a server that is down.
+        (same(), "oL ox u*", "", Verify),
         // Scaling.
+        (upgrade(), "L .", "", AddServer),
+        (upgrade(), "L uj*", "", Verify),
+        (servers(3), "L . . x x", "", RemoveServer),
         (servers(5), "L . .", "", AddServer),
         (servers(5), "L u .", "", wait("server1")),
         (servers(3), "L . . x*", "", Abandon),
@@ -130,7 +144,10 @@ proptest! {
         let others_are_well = |ordinal| words.iter().enumerate().all(|(other, word)| other == ordinal || !word.contains(['x', 'u']));
         match decide(json!({"servers": {"replicas": replicas}}), &words.join(" "), "", retry) {
             DeletePod(_, it) => prop_assert!(words[it].contains('o') && (words[it].contains('x') || (others_are_well(it) && !words[it].contains('L')))),
-            RemoveServer => prop_assert!(others_are_well(words.len() - 1) && !words[words.len() - 1].contains('L')),
+            RemoveServer => {
+                let last = &words[words.len() - 1];
+                prop_assert!(last.contains('x') || (others_are_well(words.len() - 1) && !last.contains('L')));
+            }
             AddServer => prop_assert!(others_are_well(usize::MAX)),
             _ => {}
         }
