@@ -37,7 +37,7 @@ jobs:
             .tools
             target
           key: test-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'scripts/with-tools.sh') }}
-      - run: make test-alerts test
+      - run: make test-alerts test test-cluster
 
   # Each architecture builds on a runner of its own, since compiling under emulation is very slow.
   image:

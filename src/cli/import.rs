@@ -77,7 +77,7 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
     let count = all.manifests.len();
     args.destination.write(all.manifests, args.target.connection.as_ref())?;
     all.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    eprintln!("Made {count} manifests, and left out {} objects that have an owner.", all.owned);
+    eprintln!("Manifests made: {count}. Left out because they have an owner: {}.", all.owned);
     if count > 0 {
         eprintln!("Jobs and their variables may hold secrets; read the manifests before you commit them.");
     }

@@ -77,6 +77,12 @@ impl Mirror {
         self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.activity)
     }
 
+    /// Whether the feed works and has this very version, so that any change from it will be announced.
+    pub fn has(&self, object: impl Hash, version: u64) -> bool {
+        let known = self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.version);
+        known == version && matches!(*self.health.borrow(), Some(Ok(())))
+    }
+
     /// Whether the feed works and has heard of nothing newer than `seen`.
     pub fn confirms(&self, object: impl Hash, seen: Seen) -> bool {
         let state = self.state.lock();

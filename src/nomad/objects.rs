@@ -64,7 +64,7 @@ impl Sort {
     fn needs(self) -> &'static str {
         match self {
             Self::Namespace | Self::Policy => "a management token",
-            Self::NodePool => "node_pool write on that pool",
+            Self::NodePool => "node_pool read on that pool, and write to change it",
             Self::Variable => "read, write, destroy and list on that variable's path",
         }
     }

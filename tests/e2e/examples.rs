@@ -74,3 +74,12 @@ fn gossip() {
     apply(&world, "gossip");
     world.wait_event("Rotated", "is primary");
 }
+
+#[test]
+fn objects() {
+    let world = World::managed(Options { acl: true, ..SERVER_ONLY });
+    assert_eq!(world.plan(&format!("-f {}", repository("examples/objects.yaml").display())).0, 1);
+    apply(&world, "objects");
+    output(world.kubectl().args(["wait", "nomad", "--all", "--for=condition=Ready", "--timeout=80s"]));
+    assert_eq!(world.plan(&format!("-f {}", repository("examples/objects.yaml").display())).0, 0);
+}

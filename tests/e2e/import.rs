@@ -145,8 +145,7 @@ fn a_varied_estate_is_adopted_with_every_version_and_allocation_unchanged() {
     };
     let (printed, said) = import("");
     assert!(!printed.contains(MARKER) && !printed.contains("kind: NomadVariable") && !printed.contains("periodic-"));
-    for part in
-        ["\"stopped\" in Nomad namespace \"default\" is left out", "batch job that failed", "left out 1 objects"]
+    for part in ["\"stopped\" in Nomad namespace \"default\" is left out", "batch job that failed", "have an owner: 1."]
     {
         assert_contains(&said, part);
     }

@@ -179,6 +179,18 @@ fn merging_leaves_the_keys_of_others_alone() {
 }
 
 #[test]
+fn a_deletion_that_no_list_shows_is_repaired() {
+    let world = World::managed(SERVER_ONLY);
+    world
+        .proxy
+        .set_rule(|request| if request.starts_with("GET /v1/node/pools") { Action::Hang } else { Action::Forward });
+    world.apply("NomadNodePool", "gpu", json!({}));
+    world.wait("NomadNodePool/gpu", "Synced");
+    world.nomad.delete("node/pool/gpu");
+    world.wait_event("DriftCorrected", "it was deleted");
+}
+
+#[test]
 fn bad_input_is_named_and_the_claims_are_out_of_reach() {
     let world = World::managed(WITH_ACL);
     world.deploy(&Job::idle("web"), json!({}));

@@ -72,7 +72,9 @@ fn body(preview: &Preview) -> Vec<Line> {
             [(create, "created"), (destructive, "replaced"), (in_place, "updated in place"), (stop, "stopped")];
         let parts: Vec<String> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
-        lines.extend((!parts.is_empty()).then(|| ('#', format!("  Allocations: {}", parts.join(", ")))));
+        lines.extend(
+            (!parts.is_empty()).then(|| ('#', format!("  Allocations, in the first step: {}", parts.join(", ")))),
+        );
     }
     lines.extend(preview.unplaced.iter().map(|why| ('!', format!("  Cannot be placed: {why}"))));
     lines.extend(preview.notes.iter().map(|note| ('#', format!("  {note}"))));

@@ -20,8 +20,8 @@ use crate::nomad::objects::{ObjectKey, Sort, index_of};
 use crate::nomad::{self, Client};
 use crate::text::list;
 
-/// For a token that may read the object and not list it.
-const POLL_WITHOUT_FEED: Duration = Duration::from_secs(30);
+/// Doubles, up to 32 s, while the change feed does not have the object as it is.
+const FIRST_POLL: Duration = Duration::from_millis(250);
 
 pub struct Adapter<P>(PhantomData<P>);
 
@@ -31,6 +31,7 @@ pub struct Memory {
     applied: Option<Wanted>,
     /// The digest of a write that Nomad took and did not keep, and the index that it left.
     futile: Option<(String, u64)>,
+    unfollowed: u8,
 }
 
 impl<P: Plain> Kind for Adapter<P> {
@@ -58,7 +59,10 @@ impl<P: Plain> Kind for Adapter<P> {
         let mut session =
             Session::<P> { pass, status, memory, access: &access, claim, position, object, kind: PhantomData };
         let verdict = Box::pin(session.reconcile(wanted, spec.adoption_policy)).await.unwrap_or_else(|verdict| verdict);
-        Ok(if feed.health().await.is_ok() { verdict } else { verdict.recheck_within(POLL_WITHOUT_FEED) })
+        // An object that comes and goes between two lists is never announced, nor is one that the token may not list.
+        let is_followed = feed.has(&key, session.object.as_ref().map_or(0, index_of));
+        memory.unfollowed = if is_followed { 0 } else { (memory.unfollowed + 1).min(7) };
+        Ok(if is_followed { verdict } else { verdict.recheck_within(FIRST_POLL * (1 << memory.unfollowed)) })
     }
 
     async fn clean_up(pass: &mut Pass, status: &mut ObjectStatus) -> Result<()> {
