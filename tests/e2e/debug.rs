@@ -77,6 +77,14 @@ fn plant(world: &mut World) {
     world.apply("NomadJob", "typo", json!({"jobspec": format!("job \"a\" {{ {MARKER} = 1 }}")}));
     world.apply("NomadNodeMeta", "meta", json!({"selector": {"all": true}, "meta": {"name": MARKER}}));
     world.apply("NomadConnection", "url", json!({"address": format!("https://me:{MARKER}@127.0.0.1:1")}));
+    world.apply("NomadVariable", "inline", json!({"items": {"name": MARKER}}));
+    world.apply("NomadACLPolicy", "rules", json!({"rules": format!("# {MARKER}"), "description": MARKER}));
+    let servers = json!({"config": format!("a = \"{MARKER}\""), "env": [{"name": "A", "value": MARKER}]});
+    world.apply(
+        "NomadCluster",
+        "held",
+        json!({"version": "1.11.3", "suspend": true, "servers": servers, "consulConfig": MARKER}),
+    );
     world.annotate("web", "note", MARKER);
     world.wait("web", "Healthy");
     world.wait("fed", "Healthy");

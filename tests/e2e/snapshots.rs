@@ -61,6 +61,9 @@ fn a_failed_save_leaves_the_earlier_snapshot_and_nothing_else() {
         command.args(["snapshot", "save"]).arg(world.scratch(file));
         command
     };
+    // So large that Nomad sends no length, and only the digest can show that a part is missing.
+    let bulk: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
+    world.nomad.post("var/bulk", json!({"Items": {"k": bulk}}));
     world.nomad.sandbox.write("old.snap", "earlier");
     for (action, expected) in
         [(Action::HalfReply, "digest"), (Action::Reply(200, "text/html", "hello"), "not from Nomad")]

@@ -61,11 +61,11 @@ pub const KUBERNETES: AllowList = AllowList {
 
 /// Reasons of conditions and events whose message is made of names and the operator's own words.
 /// The others may quote a jobspec, a constraint or a task's error.
-const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Bootstrapped Draining HandedOver Renewed Replacing Rolled Rolling \
-    Scaling Verified Completed Conflict ConnectionNotReady Deleting \
-    DependencyCycle DependencyNotReady DriftCorrected Drifted Healthy NodesPending NomadUnavailable NotGranted NotOwned \
-    Orphaned PermissionDenied Promoted Purged Registered Restored Rotated SourceNotFound Stopped StoppedOutside Stopping \
-    Submitted Synced TargetChanged TookOver";
+const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Bootstrapped Completed Conflict ConnectionNotReady \
+    Deleted Deleting DependencyCycle DependencyNotReady Draining DriftCorrected Drifted HandedOver Healthy \
+    NodesPending NomadUnavailable NotGranted NotOwned Orphaned PermissionDenied Promoted Purged Registered Renewed \
+    Replacing Resized Restored Rolled Rolling Rotated Scaling SourceNotFound Stopped StoppedOutside Stopping \
+    Submitted Synced TargetChanged TookOver Verified";
 
 fn has(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name)
