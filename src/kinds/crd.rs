@@ -10,11 +10,14 @@ pub fn definition(kind: &Registration) -> Value {
     let version = &mut crd["spec"]["versions"][0];
 
     // `kubectl get nomad` lists several kinds, so each begins and ends with the same columns.
-    let ready = |name: &str, field: &str, priority: u8| json!({"name": name, "type": "string", "priority": priority, "jsonPath": format!(r#".status.conditions[?(@.type=="Ready")].{field}"#)});
-    let mut columns = vec![ready("Ready", "status", 0), ready("Reason", "reason", 0)];
+    let ready = |name: &str, field: &str| json!({"name": name, "type": "string", "jsonPath": format!(r#".status.conditions[?(@.type=="Ready")].{field}"#)});
+    let mut columns = vec![ready("Ready", "status"), ready("Reason", "reason")];
     columns.extend(version["additionalPrinterColumns"].as_array().into_iter().flatten().cloned());
     columns.push(json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}));
-    columns.push(ready("Message", "message", 1));
+    // The API server drops a priority of 0, and a second manager of the CRD would then conflict with the first.
+    let mut message = ready("Message", "message");
+    message["priority"] = json!(1);
+    columns.push(message);
     version["additionalPrinterColumns"] = json!(columns);
 
     let schema = &mut version["schema"]["openAPIV3Schema"];

@@ -72,6 +72,8 @@ fn the_crds_of_an_earlier_release_are_enough_for_its_kinds() {
     assert_contains(world.operator.process.log(), "this kind is not served for now");
 
     world.cluster.kube.install_crds();
+    // As after a Helm install: the same CRDs from another manager are no conflict.
+    output(world.kubectl().args(["apply", "--server-side", "--field-manager=other", "-f", "crds"]));
     world.apply("NomadGossipKeyring", "late", json!({"keySecretRef": {"name": "none"}}));
     world.wait("NomadGossipKeyring/late", "SourceNotFound");
 }
