@@ -103,7 +103,13 @@ fn harmful_changes_are_refused_and_a_retained_cluster_comes_back() {
         world.set(CLUSTER, json!({"version": "1.11.3", "servers": {"replicas": 1}, "suspend": false}));
         world.wait(CLUSTER, "Healthy");
     }
-    world.set(CLUSTER, json!({"suspend": true, "datacenter": "dc2"}));
+    // A spec that stays wrong must not let the certificates run out.
+    let certificate = world.secret_text("nomad-tls", "server.crt");
+    world.set(CLUSTER, json!({"consulConfig": "{", "tls": {"extraNames": ["nomad.example.com"]}}));
+    world.wait_saying(CLUSTER, "InvalidSpec", "does not parse");
+    assert_ne!(world.secret_text("nomad-tls", "server.crt"), certificate);
+
+    world.set(CLUSTER, json!({"suspend": true, "datacenter": "dc2", "consulConfig": null}));
     assert_eq!(condition(&world.wait(CLUSTER, "Suspended"), "Ready")["status"], "False");
     assert_eq!(world.pods(), pods);
 

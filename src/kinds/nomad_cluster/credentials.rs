@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::api::Tls;
 use super::build;
 use super::certificates::{self, Authority, Request, set, text};
 use super::estate::{Data, Estate};
@@ -29,11 +30,11 @@ fn lost(name: &str, key: &str) -> Verdict {
         .with_backoff()
 }
 
-pub async fn keep(pass: &mut Pass, estate: &mut Estate, goal: &Goal, state: &State) -> Result<()> {
+pub async fn keep(pass: &mut Pass, estate: &mut Estate, spec: &Tls, state: &State) -> Result<()> {
     let (gossip, access) = (estate.names.of("gossip"), estate.names.of("access"));
     let mut shared = estate.secret(&access).unwrap_or_default();
     if state.fixed.tls {
-        set(&mut shared, "ca.crt", keep_certificates(pass, estate, goal, state).await?);
+        set(&mut shared, "ca.crt", keep_certificates(pass, estate, spec, state).await?);
     }
     if state.fixed.acl && !shared.contains_key("token") {
         if state.is_secured {
@@ -61,12 +62,12 @@ fn set_key(data: &mut Data, key: &GossipKey) {
 }
 
 /// Returns the certificates to trust.
-async fn keep_certificates(pass: &mut Pass, estate: &mut Estate, goal: &Goal, state: &State) -> Result<String> {
-    let (names, tls) = (&goal.names, goal.names.of("tls"));
-    let ca_name = goal.spec.tls.ca_secret_name.clone().unwrap_or_else(|| names.of("ca"));
+async fn keep_certificates(pass: &mut Pass, estate: &mut Estate, spec: &Tls, state: &State) -> Result<String> {
+    let (names, tls, lifetime) = (estate.names.clone(), estate.names.of("tls"), spec.checked_lifetime()?);
+    let ca_name = spec.ca_secret_name.clone().unwrap_or_else(|| names.of("ca"));
     let unusable =
         |fault: anyhow::Error| invalid(format!("The CA in Secret {ca_name} cannot be used: {fault}")).with_backoff();
-    let ca = if goal.spec.tls.ca_secret_name.is_some() {
+    let ca = if spec.ca_secret_name.is_some() {
         pass.source(SourceKind::Secret, &ca_name).await?.1.data.clone()
     } else {
         let ca = certificates::own_authority(estate.secret(&ca_name), &names.cluster, pass.now).map_err(unusable)?;
@@ -77,12 +78,9 @@ async fn keep_certificates(pass: &mut Pass, estate: &mut Estate, goal: &Goal, st
     let names_of = |role: Role| {
         let own =
             [format!("{}.{}.nomad", role.name(), state.fixed.region), "localhost".to_owned(), "127.0.0.1".to_owned()];
-        own.iter()
-            .chain(inside.iter().chain(&goal.spec.tls.extra_names).filter(|_| role == Role::Server))
-            .cloned()
-            .collect()
+        own.iter().chain(inside.iter().chain(&spec.extra_names).filter(|_| role == Role::Server)).cloned().collect()
     };
-    let request = Request { names: ByRole::with(names_of), lifetime: goal.certificate_lifetime, settling: SETTLING };
+    let request = Request { names: ByRole::with(names_of), lifetime, settling: SETTLING };
     let stored = estate.secret(&tls);
     let next =
         Authority::open(&ca, pass.now).and_then(|ca| ca.next(stored.clone(), &request, pass.now)).map_err(unusable)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::api::{ClusterSpec, Members, Port};
+use super::api::{ClusterSpec, Members, Port, Tls};
 use super::hcl::{self, Config};
 use super::names::{ByRole, GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
 use crate::api::duration;
@@ -49,7 +49,6 @@ pub struct Goal {
     pub consul: Config,
     pub members: ByRole<Group>,
     pub step_timeout: Duration,
-    pub certificate_lifetime: Duration,
     pub rotate_every: Option<Duration>,
 }
 
@@ -77,6 +76,18 @@ impl ClusterSpec {
     pub fn members(&self, role: Role) -> &Members {
         if role == Role::Server { &self.servers } else { &self.clients }
     }
+}
+
+impl Tls {
+    pub fn checked_lifetime(&self) -> Result<Duration> {
+        Some(time("tls.lifetime", &self.lifetime)?).filter(|it| *it >= Duration::from_secs(3600)).ok_or_else(|| {
+            invalid("spec.tls.lifetime must be 1h or more, so that a new certificate has time to reach the pods")
+        })
+    }
+}
+
+fn time(field: &str, text: &str) -> Result<Duration> {
+    duration::parse(text).map_err(|fault| invalid(format!("spec.{field}: {fault}")))
 }
 
 impl Goal {
@@ -110,18 +121,10 @@ impl Goal {
         if spec.service.port == RPC_PORT {
             return Err(invalid(format!("spec.service.port cannot be {RPC_PORT}, which the Service has for RPC")));
         }
-        let time =
-            |field: &str, text: &str| duration::parse(text).map_err(|fault| invalid(format!("spec.{field}: {fault}")));
-        let certificate_lifetime = time("tls.lifetime", &spec.tls.lifetime)?;
-        if certificate_lifetime < Duration::from_secs(3600) {
-            return Err(invalid(
-                "spec.tls.lifetime must be 1h or more, so that a new certificate has time to reach the pods",
-            ));
-        }
+        spec.tls.checked_lifetime()?;
         Ok(Self {
             step_timeout: time("upgrade.stepTimeout", &spec.upgrade.step_timeout)?,
             rotate_every: spec.gossip.rotate_every.as_ref().map(|text| time("gossip.rotateEvery", text)).transpose()?,
-            certificate_lifetime,
             names,
             image,
             version,
@@ -258,6 +261,7 @@ pub(super) mod tests {
             (json!({"servers": {"ports": [{"port": 4640, "endPort": 4650}]}}), "port 4646"),
             (json!({"servers": {"ports": [{"name": "http", "port": 80}]}}), "the name http"),
             (json!({"upgrade": {"stepTimeout": "0s"}}), "spec.upgrade.stepTimeout"),
+            (json!({"tls": {"lifetime": "59m"}}), "1h or more"),
         ] {
             let message = goal(spec).err().unwrap().message;
             assert!(message.contains(expected), "{message}");

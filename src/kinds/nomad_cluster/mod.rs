@@ -80,14 +80,17 @@ async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, memory: &mut Mem
     };
     let view = View::take(&estate, &state, memory).await;
     report::fill(status, &estate, &state, &view);
-    let goal = goal?;
-    if let Err(refusal) = refusals::check(&goal, &state, &view, &estate) {
-        // The certificates must not run out while a refused change stands.
-        if pass.may_write() && !is_new {
-            credentials::keep(pass, &mut estate, &goal, &state).await?;
+    let goal = match goal.and_then(|goal| refusals::check(&goal, &state, &view, &estate).map(|()| goal)) {
+        Ok(goal) => goal,
+        Err(refusal) => {
+            // The certificates must not run out while a refused change stands.
+            if pass.may_write() && !is_new {
+                let tls = pass.object.spec::<ClusterSpec>()?.tls;
+                credentials::keep(pass, &mut estate, &tls, &state).await?;
+            }
+            return Err(refusal);
         }
-        return Err(refusal);
-    }
+    };
 
     if !pass.may_write() {
         let is_idle = plan::next(&Facts { goal: &goal, state: &state, view: &view, retry: false, is_overdue: false })
@@ -125,7 +128,7 @@ async fn admit(estate: &Estate, goal: &Goal) -> Result<()> {
 async fn advance(session: &mut Session<'_>) -> Result<Verdict> {
     let (goal, view) = (session.goal, session.view);
     session.remember().await?;
-    credentials::keep(session.pass, session.estate, goal, session.state).await?;
+    credentials::keep(session.pass, session.estate, &goal.spec.tls, session.state).await?;
     session.apply().await?;
     session.bootstrap().await?;
 
