@@ -73,6 +73,9 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
         }
     }
     drop(bar);
+    if client.sees_only_part().await {
+        all.notes.push("This is not a management token, so whatever it may not list is left out".to_owned());
+    }
 
     let count = all.manifests.len();
     args.destination.write(all.manifests, args.target.connection.as_ref())?;

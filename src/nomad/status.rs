@@ -39,6 +39,12 @@ impl Client {
         }
     }
 
+    /// Whether Nomad's lists may leave things out for this token, which they do in silence.
+    pub async fn sees_only_part(&self) -> bool {
+        let token = self.get("token.self", "acl/token/self", "a valid token").json::<Value>().await;
+        token.is_ok_and(|token| token["Type"] == "client" && token["AccessorID"] != "acls-disabled")
+    }
+
     /// Makes `secret` the first management token. Nomad refuses a second call, whatever its secret.
     pub async fn bootstrap_acl(&self, secret: &str) -> Result<()> {
         let call = self.write(Method::PUT, "acl.bootstrap", "acl/bootstrap", "no permission");
