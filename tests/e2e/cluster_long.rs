@@ -1,7 +1,8 @@
-//! NomadCluster: upgrades, scaling and rotation. `make test-cluster` runs these.
+//! NomadCluster: upgrades, scaling, rotation and recovery. `make test-cluster` runs these.
 
 use sha2::Digest;
 
+use crate::stack::nomad::NO_CALLS_OUT;
 use crate::support::provisioned::*;
 use crate::support::*;
 
@@ -282,4 +283,80 @@ fn certificates_the_ca_and_the_gossip_key_change_without_a_restart() {
     world.deploy(&Job::service("after"));
     assert_eq!((world.pods(), world.api().running("web")), (pods, running));
     assert_eq!(world.node.log("nomad-client-0").matches("Nomad agent started").count(), 1);
+}
+
+#[test]
+fn a_client_outside_kubernetes_joins_as_the_docs_say() {
+    let world = Provisioned::with(spec("1.11.3", 0));
+    let (disk, balancer) = (&world.node.disk, format!("{}:4647", world.ip("nomad")));
+    world.set(CLUSTER, json!({"servers": {"config": format!("advertise {{ rpc = {balancer:?} }}")}}));
+    world.wait_long("Healthy");
+    world.set(CLUSTER, json!({"servers": {"podAnnotations": {"roll": "again"}}}));
+    world.wait_long("Healthy");
+
+    let nomad = |args: &str| {
+        let mut command = disk.command("nomad-1.11.3");
+        command.current_dir(&disk.dir).args(args.split(' '));
+        command
+    };
+    disk.write("ca.crt", world.secret_text("nomad-ca", "tls.crt"));
+    disk.write("ca.key", world.secret_text("nomad-ca", "tls.key"));
+    output(&mut nomad("tls cert create -client -region global -ca ca.crt -key ca.key"));
+    let (dir, ip) = (disk.dir.to_str().unwrap(), format!("{}.127", world.cluster.kube.network));
+    let documented = documented_hcl("cluster").replace("nomad.example.com:4647", &balancer);
+    disk.write("documented.hcl", documented.replace("/etc/nomad.d", dir));
+    let advertise = format!("advertise {{\n http = {ip:?}\n rpc = {ip:?}\n serf = {ip:?}\n}}");
+    let own = format!("data_dir = \"{dir}/outside\"\nbind_addr = {ip:?}\n{advertise}\n{NO_CALLS_OUT}\n{RAW_EXEC}");
+    disk.write("own.hcl", own);
+    let _client = disk.spawn("outside", &mut nomad("agent -node outside -config documented.hcl -config own.hcl"));
+
+    wait_until("the node", || world.api().get("nodes")[0]["Status"] == "ready");
+    world.deploy(&web());
+    let outside = world.api_on(&ip, "client.global.nomad");
+    assert_eq!(outside.get("agent/servers"), json!([balancer, balancer, balancer]), "it can reach no other");
+    assert_eq!(world.reconcile(CLUSTER)["status"]["readyClients"], 0);
+}
+
+#[test]
+fn a_cluster_that_has_lost_every_volume_stays_down_until_it_is_restored_as_the_docs_say() {
+    let world = Provisioned::with(spec("1.11.3", 1));
+    let api = world.api();
+    world.deploy(&web());
+    api.put("var/kept", json!({"Items": {"k": "v"}}));
+    let snapshot = |args: &str| {
+        let mut command = world.node.disk.command(crate::stack::operator::program());
+        command.env("KUBECONFIG", world.cluster.kube.kubeconfig_for(&world.name, &world.cluster.kube.token));
+        command.current_dir(&world.node.disk.dir).arg("snapshot").args(args.split(' '));
+        output(command.args(["backup.snap", "--connection", "platform/nomad"]))
+    };
+    snapshot("save");
+    let running = api.running("web");
+    let lose_volumes = || {
+        let servers = "nomad-operator.dev/cluster=nomad,nomad-operator.dev/role=server";
+        output(world.kubectl().args(["delete", "pvc,pod", "-l", servers]));
+    };
+
+    lose_volumes();
+    wait_until("the empty servers to meet", || {
+        let log = world.node.log("nomad-server-0");
+        log.split("Nomad agent started").nth(2).is_some_and(|log| log.matches("EventMemberJoin").count() >= 3)
+    });
+    let down = world.reconcile(CLUSTER);
+    assert_eq!((reason(&down), &down["status"]["leader"]), ("Degraded", &Value::Null));
+
+    let may_bootstrap = || world.get("ConfigMap/nomad-members").to_string().contains("bootstrap_expect");
+    assert!(!may_bootstrap());
+
+    world.set("web", json!({"suspend": true}));
+    world.begin_deletion("Secret/nomad-state");
+    wait_until("bootstrap_expect", may_bootstrap);
+    lose_volumes();
+    world.wait_for(CLUSTER, "a leader", |it| it["status"]["leader"].is_string());
+    assert_eq!(api.get("jobs"), json!([]));
+    snapshot("restore --yes");
+    world.set("web", json!({"suspend": false}));
+    world.wait(CLUSTER, "Healthy");
+    world.wait("web", "Healthy");
+    assert_eq!((&api.get("var/kept")["Items"]["k"], &api.get("job/web")["Version"]), (&json!("v"), &json!(0)));
+    assert_eq!(api.running("web"), running);
 }

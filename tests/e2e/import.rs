@@ -133,6 +133,7 @@ fn a_varied_estate_is_adopted_with_every_version_and_allocation_unchanged() {
     let world = World::managed(Options { acl: true, ..Options::default() });
     start_estate(&world);
     world.deploy(&Job::idle("owned"), json!({}));
+    let token = token_for(&world.nomad, &documented_hcl("import"));
     let before = footprint(&world);
 
     let import = |args: &str| {
@@ -149,6 +150,11 @@ fn a_varied_estate_is_adopted_with_every_version_and_allocation_unchanged() {
     {
         assert_contains(&said, part);
     }
+    let partial = world.command("import").env("NOMAD_TOKEN", token["SecretID"].as_str().unwrap()).output().unwrap();
+    let jobs = |printed: &str| printed.matches("kind: NomadJob").count();
+    assert_eq!(jobs(&String::from_utf8_lossy(&partial.stdout)), jobs(&printed));
+    assert_contains(String::from_utf8_lossy(&partial.stderr), "not a management token");
+    assert!(partial.status.success() && !said.contains("management token"));
     assert!(!import("--kind NomadVariable").0.contains(MARKER));
     let kinds = |printed: String| {
         printed.lines().filter_map(|line| line.strip_prefix("kind: ").map(str::to_owned)).collect::<Vec<_>>()
@@ -165,14 +171,14 @@ fn a_varied_estate_is_adopted_with_every_version_and_allocation_unchanged() {
         assert!(file(name).contains("\"Driver\": \"raw_exec\"") && !file(name).contains("LogConfig"), "{}", file(name));
     }
     let (code, shown) = world.plan("-f estate");
-    assert_eq!((code, &*shown), (0, "No changes: 23 unchanged (22 to adopt without a write).\n"));
+    assert_eq!((code, &*shown), (0, "No changes: 24 unchanged (23 to adopt without a write).\n"));
 
     output(world.kubectl().args(["apply", "--server-side", "-k"]).arg(world.scratch("estate")));
     output(world.kubectl().args(["wait", "nomad", "--all", "--for=condition=Ready", "--timeout=80s"]));
     assert_eq!(footprint(&world), before);
     assert_eq!(
         (world.plan("-f estate"), import("--variable-items").0),
-        ((0, "No changes: 23 unchanged.\n".to_owned()), String::new())
+        ((0, "No changes: 24 unchanged.\n".to_owned()), String::new())
     );
 
     output(world.kubectl().args(["delete", "--timeout=80s", "-k"]).arg(world.scratch("estate")));
@@ -194,7 +200,9 @@ fn a_finished_batch_job_does_not_run_again_if_nomad_collects_it_before_the_apply
     ];
     output(world.nomad.cli().args(["job", "run", "-detach", "-var-file"]).args(files));
     wait_until("the run", || world.runs("migrate") == 1 && world.job("migrate")["Status"] == "dead");
-    let manifest = world.nomad.sandbox.write("migrate.yaml", output(&mut world.command("import --kind job")));
+    let imported = world.command("import --kind job").output().unwrap();
+    assert!(!String::from_utf8_lossy(&imported.stderr).contains("token"), "there are no ACLs");
+    let manifest = world.nomad.sandbox.write("migrate.yaml", imported.stdout);
     world.collect("migrate");
     assert_eq!(world.plan("-f migrate.yaml").0, 0);
     output(world.kubectl().args(["apply", "-f"]).arg(manifest));

@@ -248,8 +248,8 @@ pub fn repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The ACL policy that a page of the docs gives.
-pub fn documented_policy(page: &str) -> String {
+/// The first HCL block on a page of the docs, such as its ACL policy.
+pub fn documented_hcl(page: &str) -> String {
     let page = std::fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap();
     page.split("```hcl\n").nth(1).and_then(|rest| rest.split("```").next()).expect("an HCL block").to_owned()
 }

@@ -134,13 +134,16 @@ impl Provisioned {
     }
 
     pub fn api_at(&self, service: &str) -> Api {
+        self.api_on(&self.ip(service), SERVER_NAME)
+    }
+
+    /// `name` is one that the agent's certificate has.
+    pub fn api_on(&self, ip: &str, name: &str) -> Api {
         let roots =
             reqwest::Certificate::from_pem_bundle(self.secret_text("nomad-access", "ca.crt").as_bytes()).unwrap();
-        let url = format!("{}://{SERVER_NAME}:4646", if roots.is_empty() { "http" } else { "https" });
+        let url = format!("{}://{name}:4646", if roots.is_empty() { "http" } else { "https" });
         let http = reqwest::blocking::Client::builder().no_proxy().tls_certs_only(roots).tls_info(true);
-        let http = http
-            .resolve(SERVER_NAME, format!("{}:4646", self.ip(service)).parse().unwrap())
-            .timeout(Duration::from_secs(10));
+        let http = http.resolve(name, format!("{ip}:4646").parse().unwrap()).timeout(Duration::from_secs(10));
         Api { http: http.build().unwrap(), url, token: self.secret_text("nomad-access", "token") }
     }
 
