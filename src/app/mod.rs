@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, bail};
-use futures::FutureExt;
+use futures::{FutureExt, StreamExt};
 use kube::api::{ApiResource, ListParams};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
@@ -37,13 +37,16 @@ pub struct Options {
     pub resync_interval: Duration,
 }
 
-pub async fn run(options: Options) -> anyhow::Result<()> {
+/// Takes over Ctrl-C and SIGTERM from now on, and resolves at the first.
+pub fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let stop = async move {
+    Ok(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        tracing::info!("stopping");
-    };
-    let stop = stop.shared();
+    })
+}
+
+pub async fn run(options: Options) -> anyhow::Result<()> {
+    let stop = interruption()?.map(|()| tracing::info!("stopping")).shared();
     let mut tasks = JoinSet::new();
     let (driver, elector) = tokio::select! {
         started = start(&options, &mut tasks) => started?,
@@ -140,11 +143,17 @@ async fn unavailable_kinds(
     scope: &Scope,
 ) -> anyhow::Result<Vec<&'static str>> {
     const INSTALL: &str = "run: nomad-operator crds | kubectl apply --server-side -f -";
+    let places = kinds.iter().flat_map(|kind| scope.watches().into_iter().map(move |namespace| (kind, namespace)));
+    let mut lists = futures::stream::iter(places)
+        .map(async |(kind, namespace)| {
+            let api = cluster::api::<true>(client, &kind.resource, namespace.as_deref());
+            (kind, cluster::call(api.list(&ListParams::default().limit(1))).await)
+        })
+        .buffered(16);
     let mut unavailable = Vec::new();
-    for (kind, namespace) in kinds.iter().flat_map(|kind| scope.watches().into_iter().map(move |it| (kind, it))) {
-        let api = cluster::api::<true>(client, &kind.resource, namespace.as_deref());
+    while let Some((kind, listed)) = lists.next().await {
         let is_essential = kind.name == crate::api::connection::KIND;
-        let cause = match cluster::call(api.list(&ListParams::default().limit(1))).await {
+        let cause = match listed {
             Ok(_) => continue,
             Err(cluster::Error::NotFound) if is_essential => bail!("the CRDs are not installed; {INSTALL}"),
             Err(cluster::Error::NotFound) => format!("its CRD is not installed; {INSTALL}"),

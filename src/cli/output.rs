@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tempfile::NamedTempFile;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -31,14 +30,6 @@ pub fn progress(template: &str) -> ProgressBar {
     let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(100));
     bar
-}
-
-/// Takes over Ctrl-C and SIGTERM from now on, and resolves at the first.
-pub fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-    })
 }
 
 /// A file with mode 0600 that takes its destination's place only once it is whole.

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::output::{Draft, interruption, print, progress};
+use super::output::{Draft, print, progress};
 use super::target::Target;
+use crate::app::interruption;
 use crate::nomad::snapshot::{Metadata, verify};
 use crate::nomad::{self, Client};
 

@@ -40,8 +40,8 @@ impl ClaimKey {
     }
 }
 
-/// A resource, as a claim names it.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+/// A resource, as a claim names it. No claim knows the default one.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Holder {
     /// `installation/namespace/kind/name`, which survives a rebuild.
     pub owner: String,

@@ -124,7 +124,7 @@ impl Feeder {
         let list = |wait| {
             let client = self.client.clone();
             async move {
-                Ok(client.jobs(wait).await?.map(|job| Listing {
+                Ok(client.jobs("*", wait).await?.map(|job| Listing {
                     version: job.job_modify_index,
                     activity: job.modify_index.max(job.job_summary.modify_index),
                     object: fingerprint(JobKey { namespace: job.namespace, id: job.id }),

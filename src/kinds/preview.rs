@@ -73,8 +73,7 @@ impl Request<'_> {
 
     /// The holder that this manifest would be, or would succeed; else one that no claim knows.
     pub fn holder_among(&self, holders: impl IntoIterator<Item = Holder>, from: Option<&TakeOverFrom>) -> Holder {
-        let found = holders.into_iter().find(|holder| self.is_owner(&holder.owner, from));
-        found.unwrap_or(Holder { owner: String::new(), uid: String::new() })
+        holders.into_iter().find(|holder| self.is_owner(&holder.owner, from)).unwrap_or_default()
     }
 }
 

@@ -276,14 +276,9 @@ impl Client {
         optional(call.query("version", version).json().await)
     }
 
-    /// `namespace` may be `*`.
-    pub async fn jobs_in(&self, namespace: &str) -> Result<Vec<JobStub>> {
-        Ok(self.get("jobs.list", "jobs", LIST).namespace(namespace).list(None).await?.items)
-    }
-
-    /// Every job that the token may see.
-    pub async fn jobs(&self, wait: Option<Wait>) -> Result<Listed<JobStub>> {
-        self.get("jobs.list", "jobs", LIST).namespace("*").list(wait).await
+    /// Those that the token may see. `namespace` may be `*`.
+    pub async fn jobs(&self, namespace: &str, wait: Option<Wait>) -> Result<Listed<JobStub>> {
+        self.get("jobs.list", "jobs", LIST).namespace(namespace).list(wait).await
     }
 
     /// The runs of a periodic or parameterized job. They outlive their parent.

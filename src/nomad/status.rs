@@ -29,9 +29,13 @@ impl Client {
         self.get("regions", "regions", "no permission").json().await
     }
 
+    async fn own_token(&self) -> Result<Value> {
+        self.get("token.self", "acl/token/self", "a valid token").json().await
+    }
+
     /// Whether ACLs are on and no token was sent. Fails for a token that is unknown or expired.
     pub async fn is_anonymous(&self) -> Result<bool> {
-        match self.get("token.self", "acl/token/self", "a valid token").json::<Value>().await {
+        match self.own_token().await {
             Ok(token) => Ok(token["AccessorID"] == "anonymous"),
             // How older Nomad says that ACLs are off.
             Err(Error::Rejected(_)) => Ok(false),
@@ -41,7 +45,7 @@ impl Client {
 
     /// Whether Nomad's lists may leave things out for this token, which they do in silence.
     pub async fn sees_only_part(&self) -> bool {
-        let token = self.get("token.self", "acl/token/self", "a valid token").json::<Value>().await;
+        let token = self.own_token().await;
         token.is_ok_and(|token| token["Type"] == "client" && token["AccessorID"] != "acls-disabled")
     }
 

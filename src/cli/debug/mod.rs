@@ -14,9 +14,10 @@ use futures::FutureExt;
 use k8s_openapi::jiff::Timestamp;
 
 use self::bundle::Bundle;
-use super::output::{Draft, interruption, print, progress};
+use super::output::{Draft, print, progress};
 use super::target::Target;
 use crate::api::duration;
+use crate::app::interruption;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nomad-operator debug --duration 0 --output bundle.tar.gz")]

@@ -58,6 +58,10 @@ impl Sample {
     }
 }
 
+pub fn text<'a>(value: &'a Value, field: &str) -> &'a str {
+    value[field].as_str().unwrap_or_default()
+}
+
 pub async fn collect(bundle: &Bundle, args: &Args, bar: &ProgressBar, stop: impl Future<Output = ()>) -> Samples {
     let mut samples = Samples::default();
     let connection = match args.target.open().await {
@@ -215,7 +219,6 @@ impl Sampler<'_> {
 
     async fn nodes(&self) -> Option<Value> {
         let nodes = self.save(self.client(), "nodes", Probe::list("nodes", "node read")).await.ok()?;
-        let text = |node: &Value, field: &str| node[field].as_str().unwrap_or_default().to_owned();
         let is_named = |node: &Value, name: &String| node["Name"] == *name || text(node, "ID").starts_with(name);
         let mut chosen: Vec<&Value> = items(&nodes).iter().collect();
         for name in self.args.nodes.iter().filter(|name| !chosen.iter().any(|node| is_named(node, name))) {
@@ -231,10 +234,9 @@ impl Sampler<'_> {
         let look = async |node: &Value| {
             let id = text(node, "ID");
             let path = format!("nodes/{}", folder(&format!("{}-{id:.8}", text(node, "Name"))));
-            let stats = Probe::new("client/stats", "node read").with("node_id", &id);
+            let stats = Probe::new("client/stats", "node read").with("node_id", id);
             let save = async |name, probe| drop(self.save(self.client(), &format!("{path}/{name}"), probe).await);
-            let _ =
-                tokio::join!(save("node", Probe::node(&id)), save("stats", stats), self.host(&path, "node_id", &id));
+            let _ = tokio::join!(save("node", Probe::node(id)), save("stats", stats), self.host(&path, "node_id", id));
         };
         futures::stream::iter(chosen).for_each_concurrent(10, look).await;
         Some(nodes)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::nomad::{Sample, Samples};
+use super::nomad::{Sample, Samples, text};
 use crate::nomad::agent::Member;
 use crate::nomad::jobs::items;
 use crate::text::{clip, list};
@@ -53,10 +53,6 @@ pub fn findings(samples: &Samples, resources: &[Value]) -> Vec<String> {
     found.extend(workloads(&samples.last));
     found.extend(unready(resources));
     found
-}
-
-fn text<'a>(value: &'a Value, field: &str) -> &'a str {
-    value[field].as_str().unwrap_or_default()
 }
 
 fn naming(what: &str, names: impl IntoIterator<Item = String>) -> Option<String> {

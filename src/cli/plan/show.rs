@@ -1,5 +1,7 @@
 //! The three forms of a plan. Text and Markdown are the same lines, each with a sign in front.
 
+use std::fmt::Display;
+
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
@@ -14,6 +16,12 @@ fn count(reports: &[Report], action: Action) -> usize {
     reports.iter().filter(|report| report.preview.action == action).count()
 }
 
+/// Such as `2 to create, 1 unchanged`, without the zeros.
+fn tally<N: Default + Display + PartialEq>(counts: &[(N, &str)]) -> String {
+    let some = counts.iter().filter(|(count, _)| *count != N::default());
+    some.map(|(count, words)| format!("{count} {words}")).collect::<Vec<_>>().join(", ")
+}
+
 fn summary(reports: &[Report]) -> String {
     let adopted = reports.iter().filter(|report| report.preview.adopts).count();
     let counts = [
@@ -23,11 +31,9 @@ fn summary(reports: &[Report]) -> String {
         (count(reports, Action::Error), "with errors"),
         (count(reports, Action::None), "unchanged"),
     ];
-    let parts: Vec<String> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
     let adoptions = if adopted > 0 { format!(" ({adopted} to adopt without a write)") } else { String::new() };
     let start = if count(reports, Action::None) == reports.len() { "No changes" } else { "Plan" };
-    format!("{start}: {}{adoptions}.", parts.join(", "))
+    format!("{start}: {}{adoptions}.", tally(&counts))
 }
 
 fn has_news(report: &&Report) -> bool {
@@ -70,11 +76,8 @@ fn body(preview: &Preview) -> Vec<Line> {
     if let Some(Allocations { create, destructive, in_place, stop }) = preview.allocations {
         let counts =
             [(create, "created"), (destructive, "replaced"), (in_place, "updated in place"), (stop, "stopped")];
-        let parts: Vec<String> =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
-        lines.extend(
-            (!parts.is_empty()).then(|| ('#', format!("  Allocations, in the first step: {}", parts.join(", ")))),
-        );
+        let tally = tally(&counts);
+        lines.extend((!tally.is_empty()).then(|| ('#', format!("  Allocations, in the first step: {tally}"))));
     }
     lines.extend(preview.unplaced.iter().map(|why| ('!', format!("  Cannot be placed: {why}"))));
     lines.extend(preview.notes.iter().map(|note| ('#', format!("  {note}"))));

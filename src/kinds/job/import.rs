@@ -33,7 +33,7 @@ enum Found {
 }
 
 pub async fn import(access: &Access, selection: &Selection) -> Result<Imported> {
-    let jobs = access.connection.client.jobs_in("*").await?.into_iter();
+    let jobs = access.connection.client.jobs("*", None).await?.items.into_iter();
     let jobs = jobs.filter(|job| job.parent_id.is_empty() && selection.has_namespace(&job.namespace));
     let mut keys: Vec<JobKey> = jobs.map(|job| JobKey { namespace: job.namespace, id: job.id }).collect();
     keys.sort_by(|a, b| (&a.namespace, &a.id).cmp(&(&b.namespace, &b.id)));

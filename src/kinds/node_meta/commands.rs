@@ -21,10 +21,6 @@ use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::nomad::{self, Client};
 use crate::text::digest_json;
 
-fn nobody() -> Holder {
-    Holder { owner: String::new(), uid: String::new() }
-}
-
 /// Only a node itself knows which of its keys are dynamic, so one that is down gives an error.
 async fn read_all<'a>(client: &Client, nodes: Vec<&'a NodeStub>) -> Vec<(&'a NodeStub, nomad::Result<NodeMeta>)> {
     let read = async |node: &'a NodeStub| match node.is_down() {
@@ -38,14 +34,11 @@ async fn read_all<'a>(client: &Client, nodes: Vec<&'a NodeStub>) -> Vec<(&'a Nod
 
 pub async fn preview(request: &Request<'_>) -> Result<Preview> {
     let spec: NodeMetaSpec = request.spec()?;
-    let fleet = Fleet::read(request.access.clone(), nobody()).await?;
+    let fleet = Fleet::read(request.access.clone(), Holder::default()).await?;
     let me = request
         .holder_among(fleet.nodes.iter().flat_map(|node| fleet.claim(&node.id).holders().collect::<Vec<_>>()), None);
     let (_, goal) = Goal::of(&spec, me.owner.clone(), request.retry())?;
-    let passing = match &spec.selector.filter {
-        Some(filter) => Some(fleet.passing(filter).await?),
-        None => None,
-    };
+    let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
     let is_matched =
         |node: &NodeStub| goal.matches(&spec.selector, node, fleet.claim(&node.id).tenure(&me), passing.as_ref());
     let nodes = fleet.nodes.iter().filter(|node| is_matched(node) || fleet.claim(&node.id).tenure(&me).is_some());
@@ -87,7 +80,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
 
 /// Nodes that have the same keys and values share a resource.
 pub async fn import(access: &Access) -> Result<Imported> {
-    let (fleet, mut imported) = (Fleet::read(access.clone(), nobody()).await?, Imported::default());
+    let (fleet, mut imported) = (Fleet::read(access.clone(), Holder::default()).await?, Imported::default());
     let mut groups = BTreeMap::<MetaPatch, Vec<&NodeStub>>::new();
     for (node, meta) in read_all(&access.connection.client, fleet.nodes.iter().collect()).await {
         match meta {

@@ -68,9 +68,11 @@ impl Fleet {
         &self.access.connection.client
     }
 
-    pub async fn passing(&self, filter: &str) -> Result<HashSet<String>> {
+    /// The IDs of the nodes that pass the filter, if there is one.
+    pub async fn passing(&self, filter: Option<&str>) -> Result<Option<HashSet<String>>> {
+        let Some(filter) = filter else { return Ok(None) };
         match self.client().nodes(Some(filter), None).await {
-            Ok(listed) => Ok(listed.items.into_iter().map(|node| node.id).collect()),
+            Ok(listed) => Ok(Some(listed.items.into_iter().map(|node| node.id).collect())),
             Err(nomad::Error::Rejected(words)) => {
                 Err(Reason::InvalidSpec.because(format!("Nomad refused spec.selector.filter: {words}")))
             }

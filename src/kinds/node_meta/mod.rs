@@ -38,10 +38,7 @@ impl Kind for NodeMetaKind {
             let message = "A resource of the same name in another Kubernetes cluster has taken over. Deleting this one touches nothing";
             return Err(Reason::Conflict.because(message));
         }
-        let passing = match &spec.selector.filter {
-            Some(filter) => Some(fleet.passing(filter).await?),
-            None => None,
-        };
+        let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
         let gate = pass.gate(status.common.revision.as_ref() != Some(&revision)).await;
         let goals = fleet.nodes.iter().filter_map(|node| {
             let claim = fleet.claim(&node.id);

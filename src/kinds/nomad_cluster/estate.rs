@@ -16,7 +16,7 @@ use kube::api::{
 use serde_json::{Value, json};
 
 use super::goal::invalid;
-use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL};
+use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL, volume_of};
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::api::{CLUSTER_KIND, GROUP, VERSION};
 use crate::cluster::{self, Error};
@@ -162,7 +162,7 @@ impl Estate {
             let size = claim["spec"]["resources"]["requests"]["storage"].as_str()?.to_owned();
             Some((name, Volume { size, is_bound: claim["status"]["phase"] == "Bound" }))
         };
-        (0..replicas).filter_map(|ordinal| volume(format!("data-{}", self.names.member(role, ordinal)))).collect()
+        (0..replicas).filter_map(|ordinal| volume(volume_of(&self.names.member(role, ordinal)))).collect()
     }
 
     pub fn secret(&self, name: &str) -> Option<Data> {

@@ -24,7 +24,7 @@ use std::time::Duration;
 use self::api::{ClusterSpec, ClusterStatus, DeletionPolicy, NomadCluster};
 use self::estate::{Estate, Sort};
 use self::goal::Goal;
-use self::names::{ROLES, Role};
+use self::names::{ROLES, Role, volume_of};
 use self::plan::{Action, Facts};
 use self::session::{SOON, Session};
 use self::state::{Before, State};
@@ -95,11 +95,10 @@ async fn reconcile(pass: &mut Pass, status: &mut ClusterStatus, memory: &mut Mem
     if !pass.may_write() {
         let is_idle = plan::next(&Facts { goal: &goal, state: &state, view: &view, retry: false, is_overdue: false })
             == Action::Rest;
-        return if is_idle {
-            Ok(report::health(&view))
-        } else {
-            pass.require_writable("a change to the members").map(|()| report::health(&view))
-        };
+        if !is_idle {
+            pass.require_writable("a change to the members")?;
+        }
+        return Ok(report::health(&view));
     }
     if is_new {
         admit(&estate, &goal).await?;
@@ -119,7 +118,7 @@ async fn admit(estate: &Estate, goal: &Goal) -> Result<()> {
     estate.require_free(Sort::Connection, &names.cluster).await?;
     for role in ROLES.into_iter().filter(|role| goal.members[*role].replicas > 0) {
         estate.require_free(Sort::StatefulSet, &names.set(role)).await?;
-        estate.require_free(Sort::Volume, &format!("data-{}", names.member(role, 0))).await?;
+        estate.require_free(Sort::Volume, &volume_of(&names.member(role, 0))).await?;
         estate.try_pod(&build::template(goal, role)).await?;
     }
     Ok(())

@@ -58,6 +58,11 @@ impl<T> std::ops::IndexMut<Role> for ByRole<T> {
     }
 }
 
+/// The claim that the StatefulSet makes for a member.
+pub fn volume_of(member: &str) -> String {
+    format!("data-{member}")
+}
+
 #[derive(Clone)]
 pub struct Names {
     pub namespace: String,

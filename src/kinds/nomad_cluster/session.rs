@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::build;
 use super::estate::{Estate, Life, Sort};
 use super::goal::{Goal, bytes};
-use super::names::{ROLES, Role};
+use super::names::{ROLES, Role, volume_of};
 use super::state::State;
 use super::view::View;
 use crate::api::verdict::{Reason, Result, Verdict};
@@ -180,7 +180,7 @@ impl Session<'_> {
 
         let is_gone =
             |role, name: &str| names.ordinal(role, name).is_some_and(|it| it >= self.state.sets[role].replicas);
-        let had_pod = |name: &str| estate.get(Sort::Volume, &format!("data-{name}")).is_some();
+        let had_pod = |name: &str| estate.get(Sort::Volume, &volume_of(name)).is_some();
         for node in view.nodes.iter().filter(|node| is_gone(Role::Client, &node.name) && had_pod(&node.name)) {
             // Or else it would come back ineligible with its volume.
             if estate.get(Sort::Pod, &node.name).is_none() {
@@ -191,7 +191,7 @@ impl Session<'_> {
         let removed: Vec<String> =
             estate.names_of(Sort::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
         for name in &removed {
-            let (address, volume) = (estate.service_ip(name).map(super::view::raft_address), format!("data-{name}"));
+            let (address, volume) = (estate.service_ip(name).map(super::view::raft_address), volume_of(name));
             if let Some(peer) = view.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {
                 leader.remove_peer(peer).await?;
             } else if estate.get(Sort::Pod, name).is_some() {

@@ -120,7 +120,7 @@ impl Plain for Namespaces {
         }
         let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, CLAIM_SORT).await?;
         ownerless.retain(|claim| claim.content.holder.is_none());
-        let jobs = client.jobs_in(&key.name).await?.into_iter().filter(|job| !job.is_over());
+        let jobs = client.jobs(&key.name, None).await?.items.into_iter().filter(|job| !job.is_over());
         let variables = client.variables(&key.name, "", None).await?.items.into_iter().map(|variable| variable.path);
         let variables = variables.filter(|path| !ownerless.iter().any(|claim| claim.key.path == *path));
         let mut held: Vec<String> =

@@ -79,7 +79,8 @@ impl Plain for NodePools {
     /// Nomad would delete the pool from under a job that it calls dead, and could then not stop that job.
     async fn before_delete(client: &Client, key: &ObjectKey) -> Result<()> {
         let mut users = Vec::new();
-        for job in client.jobs_in("*").await?.into_iter().filter(|job| job.node_pool == key.name && !job.stop) {
+        for job in client.jobs("*", None).await?.items.into_iter().filter(|job| job.node_pool == key.name && !job.stop)
+        {
             let claim = Claim::<Ownership>::read(client, ClaimKey::new(CLAIM_SORT, &job.namespace, &job.id));
             if !job.is_over() || claim.await?.content.holder.is_some() {
                 users.push(format!("job {} in namespace {}", job.id, job.namespace));
