@@ -3,19 +3,25 @@ WITH := scripts/with-tools.sh
 # The tests mostly wait on servers, so more of them run at once than a small machine has cores.
 THREADS ?= 5
 TEST = $(WITH) $(SERVERS) kube-controller-manager nomad-1.9.7 nomad-1.11.3 helm lua -- cargo test --locked
+# These have targets of their own.
+APART := --skip cluster_long:: --skip upgrade::
 
-.PHONY: demo test test-cluster lint test-alerts test-old-nomad soak bench generate
+.PHONY: demo test test-cluster test-upgrade lint test-alerts test-old-nomad soak bench generate
 
 demo:
 	@$(WITH) $(SERVERS) -- cargo build --locked --bin nomad-operator --example demo
 	@$(WITH) $(SERVERS) -- cargo run --locked --quiet --example demo
 
 test: lint
-	$(TEST) -- --test-threads=$(THREADS) --skip cluster_long:: $(ONLY)
+	$(TEST) -- --test-threads=$(THREADS) $(APART) $(ONLY)
 
 # Every NomadCluster test. `test` leaves out the long ones.
 test-cluster:
 	$(TEST) --test e2e -- --test-threads=3 $(or $(ONLY),cluster:: cluster_long::)
+
+# Builds the first release, and hands what it made over to today's program.
+test-upgrade:
+	$(WITH) -- scripts/with-release.sh $(TEST) --test e2e -- --test-threads=3 $(or $(ONLY),upgrade::)
 
 lint:
 	$(WITH) -- cargo fmt --check
@@ -31,7 +37,7 @@ test-alerts:
 
 test-old-nomad:
 	for version in 1.7.7 1.9.7; do \
-	  NOMAD_VERSION=$$version $(TEST) --test e2e -- --test-threads=$(THREADS) --skip cluster_long:: $(ONLY) || exit 1; \
+	  NOMAD_VERSION=$$version $(TEST) --test e2e -- --test-threads=$(THREADS) $(APART) $(ONLY) || exit 1; \
 	done
 
 soak:

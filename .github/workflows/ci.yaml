@@ -22,6 +22,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade test builds an earlier commit.
+          fetch-depth: 0
       - name: Install Rust
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       # scripts/with-tools.sh fetches the test servers with it.
@@ -37,7 +39,7 @@ jobs:
             .tools
             target
           key: test-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'scripts/with-tools.sh') }}
-      - run: make test-alerts test test-cluster
+      - run: make test-alerts test test-upgrade test-cluster
 
   # Each architecture builds on a runner of its own, since compiling under emulation is very slow.
   image:

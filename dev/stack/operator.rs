@@ -16,9 +16,11 @@ pub struct Operator {
     sandbox: Sandbox,
 }
 
-/// The program that was built with this test or example, in the same profile.
+/// The program that was built with this test or example, in the same profile. `OPERATOR_PROGRAM`
+/// names another, to show that a new test fails on an earlier release.
 pub fn program() -> PathBuf {
-    option_env!("CARGO_BIN_EXE_nomad-operator").map(PathBuf::from).unwrap_or_else(|| {
+    let built = option_env!("CARGO_BIN_EXE_nomad-operator").map(PathBuf::from);
+    std::env::var_os("OPERATOR_PROGRAM").map(PathBuf::from).or(built).unwrap_or_else(|| {
         let example = std::env::current_exe().expect("our own path");
         example.ancestors().nth(2).expect("a target folder").join("nomad-operator")
     })

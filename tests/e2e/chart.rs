@@ -1,33 +1,12 @@
-//! The Helm chart and the plain manifests, on a real API server. No kubelet runs here, so the test
-//! starts the program as the rendered pod would: same arguments, environment, files and account.
+//! The Helm chart and the plain manifests, on a real API server.
 
 use crate::conformance;
 use crate::stack::kube::Kube;
 use crate::stack::operator::program;
+use crate::support::chart::{HOME, helm, run_pod};
 use crate::support::provisioned::{CLUSTER, Provisioned};
 use crate::support::proxy::Proxy;
 use crate::support::*;
-
-const HOME: &str = "operator";
-
-fn helm(kube: &Kube, args: &str) -> Result<String, String> {
-    attempt(kube.tool("helm").current_dir(repository("")).args(args.split_whitespace()))
-}
-
-fn run_pod(kube: &Kube, token: &str) -> Operator {
-    let pod =
-        &kube.get(&format!("/apis/apps/v1/namespaces/{HOME}/deployments/nomad-operator"))["spec"]["template"]["spec"];
-    let account =
-        output(kube.kubectl().args(["-n", HOME, "create", "token", pod["serviceAccountName"].as_str().unwrap()]));
-    let container = &pod["containers"][0];
-    let mount = container["volumeMounts"][0]["mountPath"].as_str().unwrap();
-    kube.sandbox.write(pod["volumes"][0]["secret"]["items"][0]["path"].as_str().unwrap(), token);
-    let local = |text: &Value| text.as_str().unwrap().replace(mount, kube.sandbox.dir.to_str().unwrap());
-    Operator::start_program(&program(), &kube.kubeconfig_for(HOME, account.trim()), |command| {
-        command.args(items(&container["args"]).iter().map(local));
-        command.envs(items(&container["env"]).iter().map(|it| (local(&it["name"]), local(&it["value"]))));
-    })
-}
 
 /// Installs, runs the conformance suite and a job, then upgrades and uninstalls.
 fn life_cycle(mode: &str, while_running: impl FnOnce(&Kube)) {
@@ -43,7 +22,7 @@ fn life_cycle(mode: &str, while_running: impl FnOnce(&Kube)) {
     kube.wait_for_crds();
     let apps = Namespace { cluster: Cluster::of(kube), name: "apps".to_owned() };
     let kube = &apps.cluster.kube;
-    let operator = run_pod(kube, nomad.token.as_ref().unwrap());
+    let operator = run_pod(kube, &program(), nomad.token.as_ref().unwrap());
     for subject in &conformance::KINDS {
         conformance::run(subject, &apps, &nomad, &proxy);
     }
@@ -103,7 +82,7 @@ fn the_roles_are_enough_for_a_cluster_and_can_be_switched_off() {
     );
     helm(&kube, &format!("install {values} --create-namespace --set rbac.nomadClusters=false")).unwrap();
     kube.wait_for_crds();
-    let operator = run_pod(&kube, "unused");
+    let operator = run_pod(&kube, &program(), "unused");
     let world = Provisioned::around(Namespace { cluster: Cluster::of(kube), name: "apps".to_owned() }, operator);
     world.apply(
         "NomadCluster",

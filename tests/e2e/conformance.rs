@@ -8,10 +8,10 @@ pub struct Subject {
     /// Two specs that want different values of one thing, and the JSON of those values in Nomad.
     pub specs: fn(&Namespace) -> [(Value, Value); 2],
     /// The policy under which a deletion undoes the resource's work, if there is one.
-    undo: Option<&'static str>,
+    pub undo: Option<&'static str>,
     /// It looks for drift so seldom that the test asks it to.
     is_slow_to_notice: bool,
-    read: fn(&Nomad) -> Value,
+    pub read: fn(&Nomad) -> Value,
     /// Changes the value behind the operator's back.
     disturb: fn(&Nomad),
 }

@@ -36,4 +36,5 @@ mod rollouts;
 mod scheduler;
 mod snapshots;
 mod tenancy;
+mod upgrade;
 mod wrap;

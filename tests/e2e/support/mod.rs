@@ -1,6 +1,7 @@
 //! What the tests share. Each has a Nomad, an operator and a Kubernetes namespace to itself.
 
 mod audit;
+pub mod chart;
 mod jobspec;
 mod namespace;
 pub mod node;
