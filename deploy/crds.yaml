@@ -1935,6 +1935,15 @@ spec:
                     description: When it was submitted, in Unix milliseconds.
                     format: int64
                     type: integer
+                  counts:
+                    description: The counts that preserved groups last had in Nomad.
+                    items:
+                      type: string
+                    type: array
+                  exact:
+                    description: Digest of the job in Nomad when it was last compared
+                      with the revision, and was equal.
+                    type: string
                   inputs:
                     description: Digest of the jobspec with its variables and files.
                     type: string
@@ -1975,6 +1984,12 @@ spec:
                       Absent once the revision has been Ready.
                     format: int64
                     type: integer
+                  unsent:
+                    description: The fields of an edit that an earlier release of
+                      the operator did not send to Nomad.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - at
                 - inputs

@@ -33,8 +33,8 @@ pub struct Pass {
     pub(super) driver: Arc<Driver>,
     pub(super) api: Api<Wire<false>>,
     pub(super) restraint: Option<Restraint>,
-    /// An outside change that is left standing.
-    pub(super) drift: Option<String>,
+    /// Conditions that hold beside `Ready`, each named like its reason, with their messages.
+    pub(super) raised: Vec<(Reason, String)>,
     /// The ConfigMaps and Secrets that the verdict rests on, with their versions.
     pub(super) sources: Vec<(SourceKey, String)>,
     /// The holdings annotation, or its copy in the status if it has been stripped.
@@ -59,7 +59,7 @@ impl Pass {
             driver,
             api,
             restraint: None,
-            drift: None,
+            raised: Vec::new(),
             sources: Vec::new(),
             has_acted: false,
         }
@@ -101,13 +101,23 @@ impl Pass {
         Err(restraint.reason().because(format!("{}. Held back: {change}", restraint.explain())))
     }
 
+    /// Raises the condition that is named like `reason`.
+    pub fn raise(&mut self, reason: Reason, message: &str) {
+        self.lower(reason);
+        self.raised.push((reason, message.to_owned()));
+    }
+
+    fn lower(&mut self, reason: Reason) {
+        self.raised.retain(|(raised, _)| *raised != reason);
+    }
+
     /// Raises the `Drifted` condition.
-    pub fn report_drift(&mut self, change: impl Into<String>) {
-        self.drift = Some(change.into());
+    pub fn report_drift(&mut self, change: impl AsRef<str>) {
+        self.raise(Reason::Drifted, &format!("Changed outside Git: {}", change.as_ref()));
     }
 
     pub fn has_drift(&self) -> bool {
-        self.drift.is_some()
+        self.raised.iter().any(|(reason, _)| *reason == Reason::Drifted)
     }
 
     /// Reports an outside change and returns the verdict for leaving it, under `driftPolicy: Warn`.
@@ -121,7 +131,7 @@ impl Pass {
 
     /// Says that an outside change has been put back.
     pub fn repaired(&mut self, change: &str) {
-        self.drift = None;
+        self.lower(Reason::Drifted);
         METRICS.drift_repairs.get_or_create(&[("kind", self.object.key.kind)]).inc();
         self.acted("DriftCorrected", format!("Put back a change made outside Git: {change}"));
     }

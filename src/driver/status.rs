@@ -28,7 +28,7 @@ pub(super) async fn report(
 ) -> Result<(), cluster::Error> {
     let object = pass.object.clone();
     let old: CommonStatus = object.status();
-    let conditions = conditions(verdict, pass.restraint, pass.drift.as_deref(), &old, object.generation, pass.now);
+    let conditions = conditions(verdict, pass.restraint, &pass.raised, &old, object.generation, pass.now);
     status["observedGeneration"] = json!(object.generation);
     status["conditions"] = json!(conditions);
     if let Some(token) = object.annotation(annotation::REQUESTED_AT) {
@@ -66,7 +66,7 @@ pub(super) async fn report(
 fn conditions(
     verdict: &Verdict,
     restraint: Option<Restraint>,
-    drift: Option<&str>,
+    raised: &[(Reason, String)],
     old: &CommonStatus,
     generation: i64,
     now: Timestamp,
@@ -93,9 +93,7 @@ fn conditions(
         State::Stalled => conditions.push(condition("Stalled", true, *reason, message)),
         State::Ready | State::Withheld => {}
     }
-    conditions.extend(
-        drift.map(|change| condition("Drifted", true, Reason::Drifted, &format!("Changed outside Git: {change}"))),
-    );
+    conditions.extend(raised.iter().map(|(reason, message)| condition(&reason.name(), true, *reason, message)));
     conditions
 }
 
@@ -187,7 +185,8 @@ mod tests {
             (Reason::Degraded, Some(Restraint::DryRun), None, "Ready=False/Degraded Reconciling=True/Degraded"),
             (Reason::Suspended, Some(Restraint::Suspended), Some("x"), "Ready=False/Suspended Drifted=True/Drifted"),
         ] {
-            let all = conditions(&reason.because("m"), restraint, drift, &CommonStatus::default(), 1, at(0));
+            let raised = Vec::from_iter(drift.map(|change: &str| (Reason::Drifted, change.to_owned())));
+            let all = conditions(&reason.because("m"), restraint, &raised, &CommonStatus::default(), 1, at(0));
             let shown: Vec<String> = all.iter().map(|c| format!("{}={}/{}", c.type_, c.status, c.reason)).collect();
             assert_eq!(shown.join(" "), expected);
         }
@@ -196,7 +195,7 @@ mod tests {
     #[test]
     fn the_transition_time_moves_only_with_the_status() {
         let step = |reason: Reason, old: &CommonStatus, second| CommonStatus {
-            conditions: conditions(&reason.because("m"), None, None, old, 1, at(second)),
+            conditions: conditions(&reason.because("m"), None, &[], old, 1, at(second)),
             ..CommonStatus::default()
         };
         let first = step(Reason::Deploying, &CommonStatus::default(), 1);

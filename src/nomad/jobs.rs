@@ -146,23 +146,39 @@ impl Job {
         items(&self.0["TaskGroups"])
     }
 
-    pub fn groups_mut(&mut self) -> impl Iterator<Item = &mut serde_json::Map<String, Value>> {
-        self.0
-            .get_mut("TaskGroups")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_object_mut)
+    pub fn groups_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        self.0.as_object_mut().into_iter().flat_map(|job| blocks_mut(job, "TaskGroups"))
     }
 
     pub fn group(&self, name: &str) -> Option<&Value> {
         named(self.groups(), name)
+    }
+
+    pub fn count(&self, group: &str) -> Option<u64> {
+        self.group(group)?["Count"].as_u64()
     }
 }
 
 /// The elements of a list that may be `null`.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A job, or any block in one.
+pub type Block = serde_json::Map<String, Value>;
+
+/// A string field, which is empty if it is absent.
+pub fn text_of<'a>(block: &'a Block, field: &str) -> &'a str {
+    block.get(field).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The blocks in the list `field`.
+pub fn blocks<'a>(holder: &'a Block, field: &str) -> impl Iterator<Item = &'a Block> + use<'a> {
+    holder.get(field).map_or(&[][..], items).iter().filter_map(Value::as_object)
+}
+
+pub fn blocks_mut<'a>(holder: &'a mut Block, field: &str) -> impl Iterator<Item = &'a mut Block> + use<'a> {
+    holder.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
 }
 
 /// The name of a group or task.

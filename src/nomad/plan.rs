@@ -59,6 +59,12 @@ pub struct Diff {
     pub tasks: Vec<Diff>,
 }
 
+impl Diff {
+    pub fn is_changed(&self) -> bool {
+        self.change != Change::None
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 pub enum Change {
     #[default]

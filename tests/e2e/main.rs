@@ -30,6 +30,7 @@ mod leadership;
 mod node_meta;
 mod objects;
 mod observability;
+mod oracle;
 mod ownership;
 mod plan;
 mod rollouts;

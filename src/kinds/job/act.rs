@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::api::PlanStatus;
+use super::api::{Ending, PlanStatus};
 use super::canonical;
+use super::compare::{self, implied};
+use super::counts::Counts;
 use super::observe::Session;
 use super::plan::{Cause, Clearing, Remark, Step};
 use super::record::{JobClaim, Record};
@@ -38,9 +40,18 @@ impl Session<'_> {
             Step::Hold(record) => {
                 self.status.plan = Some(self.full_plan().await?);
                 self.save(record.clone(), false).await?;
-                Ok(record
-                    .outcome
-                    .map_or_else(|| Verdict::raced("The claim in Nomad"), |outcome| outcome.verdict(&record.revision)))
+                let Some(mut outcome) = record.outcome else { return Err(Verdict::raced("The claim in Nomad")) };
+                if outcome.reason == Ending::RolledBack {
+                    outcome.message += match &self.live {
+                        Some(live) if live.is_stopped() => ". The job is stopped in Nomad",
+                        Some(_) => "",
+                        None => {
+                            ". Nomad no longer has the job or that version, so nothing runs and it cannot be started as it \
+                             was. Reverting the spec in Git brings it back"
+                        }
+                    };
+                }
+                Ok(outcome.verdict(&record.revision))
             }
             Step::NotOwned => self.refuse_adoption().await,
             Step::StoppedOutside => {
@@ -75,6 +86,13 @@ impl Session<'_> {
         if let Some(record) = self.record.clone().filter(|_| retries_later) {
             self.save(record, true).await?;
         }
+        if remark == Some(Remark::Unsent) {
+            verdict = self.report_unsent(verdict).await?;
+        } else if let Some(applied) =
+            self.status.applied.as_mut().filter(|_| remark.is_none() && !self.case.spec.stopped)
+        {
+            applied.unsent.clear();
+        }
         if remark == Some(Remark::AwaitsRetry) {
             self.pass.is_behind = true;
             self.status.plan = Some(self.full_plan().await?);
@@ -84,6 +102,25 @@ impl Session<'_> {
             );
         }
         Ok(verdict)
+    }
+
+    /// The fields go into the status, because Nomad collects a batch job that has finished.
+    async fn report_unsent(&mut self, health: Verdict) -> Result<Verdict> {
+        if self.live.is_some() {
+            self.status.plan = self.difference().await.ok();
+        }
+        let Some(applied) = &mut self.status.applied else { return Ok(health) };
+        if let Some(plan) = &self.status.plan {
+            applied.unsent = plan.changes.iter().take(20).cloned().collect();
+        }
+        let message = format!(
+            "An earlier release of the operator did not send this edit to Nomad: {}. Nothing is restarted for an upgrade, \
+             so set the annotation {} to a new value, or commit a new revision",
+            list(&applied.unsent),
+            annotation::RETRY
+        );
+        self.pass.raise(Reason::Drifted, &message);
+        Ok(if health.is_ready() { Verdict { next: health.next, ..Reason::Drifted.because(message) } } else { health })
     }
 
     async fn submit(&mut self, intent: Record, cause: Cause) -> Result<Verdict> {
@@ -151,14 +188,20 @@ impl Session<'_> {
         {
             return Ok(());
         }
+        let mut versions = self.client.job_versions(&self.key).await?;
+        let good = versions.iter().position(|job| known.is(job));
+        let good = good.or_else(|| versions.iter().position(|job| known.resembles(job)));
+        let mut good = good.map(|position| versions.swap_remove(position));
+        if let Some((job, live)) = good.as_mut().zip(self.live.as_ref()) {
+            canonical::keep_counts(job, |group| live.count(group), known.count_policy);
+            // An earlier repair, to which the server has added in another order.
+            if !live.is_stopped() && compare::changes(job, live, None).is_empty() {
+                return Ok(());
+            }
+        }
         let change = format!("the job is no longer revision {}", record.revision);
         self.pass.report_drift(&change);
-        let versions = self.client.job_versions(&self.key).await?;
-        let good = versions.into_iter().find(|job| canonical::live_digest(job, known.count_policy) == known.digest);
-        if let Some((mut job, live)) =
-            good.zip(self.live.as_ref()).filter(|_| self.spec.common.drift_policy == DriftPolicy::Correct)
-        {
-            canonical::keep_counts(&mut job, live, known.count_policy);
+        if let Some(job) = good.filter(|_| self.spec.common.drift_policy == DriftPolicy::Correct) {
             self.register_stored(job).await?;
             self.pass.repaired(&change);
         }
@@ -168,6 +211,7 @@ impl Session<'_> {
     /// Registers a version that Nomad has stored, running or stopped as the spec says.
     async fn register_stored(&self, mut job: Job) -> Result<()> {
         job.0["Stop"] = serde_json::json!(self.spec.stopped);
+        implied::remove_repeats(&mut job);
         let index = self.live.as_ref().map_or(0, Job::spec_index);
         let source = Submission::note(&format!("This is a copy of job version {}.", job.version()));
         self.client.register_job(&self.key, &job, index, &source).await.map(drop).map_err(|error| self.refusal(error))
@@ -248,6 +292,7 @@ impl Session<'_> {
         let live = self.client.job(&self.key).await?.filter(|live| is_ours(live.spec_index()));
         let live = live.ok_or_else(|| Verdict::raced("The job in Nomad"))?;
         record.confirm(&live, self.spec.count_policy);
+        self.counts = Counts::of(&live, self.spec.count_policy);
         let is_new_job = self.live.replace(live).is_none();
         self.save(record.clone(), false).await?;
         self.describe_job();
@@ -303,11 +348,7 @@ impl Session<'_> {
             let token = if uses_retry { self.retry.take() } else { None };
             // A token that only the status knew to be used goes back into the claim.
             let token = token.or_else(|| self.pass.retry_token().filter(|_| self.retry.is_none()));
-            // Inputs that give the same job are worth a write only where losing them could re-run it.
-            let stored = self.claim.content.record.as_ref();
-            let same = stored.filter(|stored| {
-                !record.runs_once && Record { inputs: record.inputs.clone(), ..(*stored).clone() } == record
-            });
+            let same = self.claim.content.record.as_ref().filter(|stored| stored.stands_for(&record));
             self.store(Some(same.unwrap_or(&record).clone()), token.as_deref()).await?;
             self.is_owned = true;
         } else if !self.is_owned || self.record.as_ref().is_none_or(|stored| stored.at != record.at) {
@@ -325,7 +366,10 @@ impl Session<'_> {
             held.push(self.holding());
         }
         self.pass.hold(&self.access.connection, held).await?;
-        let claim: JobClaim = self.claim.content.taken(&self.pass.holder(), &self.key, record, used_retry);
+        let mut claim: JobClaim = self.claim.content.taken(&self.pass.holder(), &self.key, record, used_retry);
+        if claim != self.claim.content {
+            claim.counts = self.counts.clone();
+        }
         let written = self.claim.write(self.client, claim).await;
         if !self.is_owned && written.as_ref().is_err_and(|verdict| verdict.reason == Reason::PermissionDenied) {
             self.release_holding().await?;

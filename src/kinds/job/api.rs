@@ -250,6 +250,15 @@ pub struct Applied {
     /// When it began to wait for promotion, in Unix milliseconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub promotable_since: Option<i64>,
+    /// Digest of the job in Nomad when it was last compared with the revision, and was equal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<String>,
+    /// The fields of an edit that an earlier release of the operator did not send to Nomad.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsent: Vec<String>,
+    /// The counts that preserved groups last had in Nomad.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counts: Vec<String>,
 }
 
 /// How a submission ended, where that must be remembered after Nomad has forgotten it.

@@ -40,34 +40,53 @@ pub fn strip_context(job: &mut Job) {
 /// For a job as parsed, in which an absent field means a default and a zero does not.
 pub fn parsed_digest(job: &Job) -> String {
     let mut job = job.0.clone();
-    prune(&mut job, false);
+    prune(&mut job, Prune::Nulls);
     digest_json(job)
 }
 
 /// For a job as Nomad has it. Scaling a preserved group, a stop, and the empty fields that a newer
 /// Nomad adds all leave it the same.
 pub fn live_digest(live: &Job, policy: CountPolicy) -> String {
+    stored_digest(live, policy, Prune::Zeros)
+}
+
+/// The same, but it changes with a zero too, because some are settings: a template's `uid = 0`.
+pub fn exact_digest(live: &Job, policy: CountPolicy) -> String {
+    stored_digest(live, policy, Prune::EmptyLists)
+}
+
+fn stored_digest(live: &Job, policy: CountPolicy, what: Prune) -> String {
     let mut job = live.clone();
     strip_context(&mut job);
     for group in job.groups_mut().filter(|group| is_preserved(group.get("Scaling"), policy)) {
         group.remove("Count");
     }
-    prune(&mut job.0, true);
+    prune(&mut job.0, what);
     digest_json(job.0)
 }
 
-fn prune(value: &mut Value, zeros: bool) {
+/// Each also prunes what those before it do.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Prune {
+    Nulls,
+    EmptyLists,
+    Zeros,
+}
+
+fn prune(value: &mut Value, what: Prune) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, zeros)),
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, what)),
         Value::Object(fields) => fields.retain(|name, field| {
-            prune(field, zeros && !FREE_FORM.contains(&name.as_str()));
-            !(field.is_null() || zeros && (*field == 0 || *field == false || *field == "" || *field == json!([])))
+            prune(field, if FREE_FORM.contains(&name.as_str()) { Prune::Nulls } else { what });
+            !(field.is_null()
+                || what >= Prune::EmptyLists && *field == json!([])
+                || what == Prune::Zeros && (*field == 0 || *field == false || *field == ""))
         }),
         _ => {}
     }
 }
 
-fn is_preserved(scaling: Option<&Value>, policy: CountPolicy) -> bool {
+pub fn is_preserved(scaling: Option<&Value>, policy: CountPolicy) -> bool {
     match policy {
         CountPolicy::PreserveScaled => scaling.is_some_and(Value::is_object),
         CountPolicy::PreserveAll => true,
@@ -75,12 +94,12 @@ fn is_preserved(scaling: Option<&Value>, policy: CountPolicy) -> bool {
     }
 }
 
-/// Gives each preserved group the count that it has in Nomad, within its new bounds. Nomad's own
+/// Gives each preserved group the count that `counted` has of it, within its new bounds. Nomad's own
 /// `PreserveCounts` is all or nothing, and its plan ignores it.
-pub fn keep_counts(job: &mut Job, live: &Job, policy: CountPolicy) {
+pub fn keep_counts(job: &mut Job, counted: impl Fn(&str) -> Option<u64>, policy: CountPolicy) {
     for group in job.groups_mut().filter(|group| is_preserved(group.get("Scaling"), policy)) {
         let name = group.get("Name").and_then(Value::as_str).unwrap_or_default();
-        let Some(mut count) = live.group(name).and_then(|live| live["Count"].as_u64()) else { continue };
+        let Some(mut count) = counted(name) else { continue };
         let written = group.get("Count").and_then(Value::as_u64).unwrap_or(1);
         if let Some(scaling) = group.get_mut("Scaling").filter(|scaling| scaling.is_object()) {
             // The minimum defaults to the count, which must be the one in the jobspec.
@@ -148,7 +167,7 @@ mod tests {
             (Enforce, json!({"Min": 1, "Max": 20}), 2, json!(1)),
         ] {
             let mut wanted = job(json!({"Name": "g", "Count": 2, "Scaling": scaling}));
-            keep_counts(&mut wanted, &live, policy);
+            keep_counts(&mut wanted, |name| live.count(name), policy);
             let group = &wanted.groups()[0];
             assert_eq!((&group["Count"], &group["Scaling"]["Min"]), (&json!(count), &min), "{policy:?} {scaling}");
         }
@@ -170,6 +189,7 @@ mod tests {
         let job = Job(json!({"ID": "a", "Name": null, "Priority": 0, "Version": 3}));
         assert_eq!(parsed_digest(&job), crate::text::digest(r#"{"ID":"a","Priority":0,"Version":3}"#));
         assert_eq!(live_digest(&job, Enforce), crate::text::digest(r#"{"ID":"a"}"#));
+        assert_eq!(exact_digest(&job, Enforce), crate::text::digest(r#"{"ID":"a","Priority":0}"#));
     }
 
     #[test]

@@ -5,10 +5,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::api::{JobSpec, PlanStatus};
+use super::compare::{self, Change};
+use super::counts::Counts;
 use super::jobspec::{Inputs, Rendered, render};
-use super::plan::{self, Facts, Learned, Need, Parsed, Step};
-use super::record::Record;
-use super::{canonical, compare, remove};
+use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
+use super::record::{Live, Record};
+use super::{canonical, remove};
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::connect::Access;
 use crate::nomad::jobs::{Job, JobKey};
@@ -30,10 +32,21 @@ pub struct Case<'a> {
     pub already_ran: Option<String>,
     /// The time of an intent whose write to the job was certainly never sent.
     pub never_sent: Option<i64>,
+    /// The status says that the first release dropped this revision's edit.
+    pub was_unsent: bool,
+    /// For a job that Nomad no longer has.
+    pub counts: Counts,
     pub now: Timestamp,
     pub rendered: Option<Rendered>,
     /// The wanted job against the live one, leaving aside whether either is stopped.
-    difference: Option<PlanStatus>,
+    difference: Option<(PlanStatus, Difference)>,
+}
+
+/// Nomad's automatic revert of one of our versions.
+pub struct Rollback {
+    pub failed: Job,
+    /// The version that it copied.
+    pub to: u64,
 }
 
 impl<'a> Case<'a> {
@@ -57,6 +70,8 @@ impl<'a> Case<'a> {
             retry: None,
             already_ran: None,
             never_sent: None,
+            was_unsent: false,
+            counts: Counts::default(),
             now: Timestamp::now(),
             rendered,
             difference: None,
@@ -80,14 +95,16 @@ impl<'a> Case<'a> {
                 retry: self.retry.is_some(),
                 already_ran: self.already_ran.as_deref(),
                 never_sent: self.record.as_ref().is_some_and(|record| Some(record.at) == self.never_sent),
+                was_unsent: self.was_unsent,
                 now: self.now.as_millisecond(),
                 learned: learned.clone(),
             };
             match plan::plan(&facts) {
                 Ok(step) => return Ok(step),
                 Err(Need::Parse) => drop(self.rendered().await?),
-                Err(Need::Comparison) => learned.differs = Some(!self.difference().await?.changes.is_empty()),
-                Err(Need::Rollback) => learned.rollback = Some(self.find_rollback().await?),
+                Err(Need::Comparison) => learned.differs = Some(self.compare().await?.1),
+                Err(Need::Audit) => learned.audit = Some(self.audit().await?),
+                Err(Need::Rollback) => learned.rollback = Some(self.find_rollback().await?.map(|it| it.to)),
                 Err(Need::Quiet) => {
                     learned.is_quiet = Some(remove::busy(self.client, &self.key, self.now).await?.is_none())
                 }
@@ -111,13 +128,17 @@ impl<'a> Case<'a> {
     /// The job to register. With `fresh` the random functions give new results.
     pub async fn wanted(&mut self, fresh: bool) -> Result<Job> {
         let (live, is_owned, policy) = (self.live.clone(), self.is_owned, self.spec.count_policy);
+        let counts = if is_owned { self.counts.clone() } else { Counts::default() };
         let Rendered { job, steady, .. } = self.rendered().await?;
         let mut job = job.clone();
-        if let Some(live) = live.filter(|live| is_owned || !live.is_stopped()) {
-            if let Some(steady) = steady.as_ref().filter(|_| !fresh) {
-                canonical::keep_random(&mut job.0, &steady.0, &live.0);
+        match live.filter(|live| is_owned || !live.is_stopped()) {
+            Some(live) => {
+                if let Some(steady) = steady.as_ref().filter(|_| !fresh) {
+                    canonical::keep_random(&mut job.0, &steady.0, &live.0);
+                }
+                canonical::keep_counts(&mut job, |group| live.count(group), policy);
             }
-            canonical::keep_counts(&mut job, &live, policy);
+            None => canonical::keep_counts(&mut job, |group| counts.get(group), policy),
         }
         job.0["Namespace"] = json!(self.key.namespace);
         job.0["Stop"] = json!(self.spec.stopped);
@@ -125,6 +146,18 @@ impl<'a> Case<'a> {
     }
 
     pub async fn difference(&mut self) -> Result<PlanStatus> {
+        Ok(self.compare().await?.0)
+    }
+
+    /// A job that runs must not stall because an upgraded Nomad would no longer take its jobspec.
+    async fn audit(&mut self) -> Result<Option<Difference>> {
+        match self.compare().await {
+            Err(verdict) if matches!(verdict.reason, Reason::InvalidSpec | Reason::PermissionDenied) => Ok(None),
+            compared => Ok(Some(compared?.1)),
+        }
+    }
+
+    async fn compare(&mut self) -> Result<(PlanStatus, Difference)> {
         if let Some(difference) = &self.difference {
             return Ok(difference.clone());
         }
@@ -142,7 +175,7 @@ impl<'a> Case<'a> {
             return self.difference().await;
         }
         let job = self.comparable().await?;
-        self.plan(&job).await
+        Ok(self.plan(&job).await?.0)
     }
 
     pub async fn comparable(&mut self) -> Result<Job> {
@@ -155,8 +188,22 @@ impl<'a> Case<'a> {
         self.current_record().is_some_and(|record| record.may_be_live(self.live.as_ref().map_or(0, Job::spec_index)))
     }
 
-    async fn plan(&self, job: &Job) -> Result<PlanStatus> {
-        Ok(self.summarise(&self.ask_nomad(job).await?, job))
+    async fn plan(&self, job: &Job) -> Result<(PlanStatus, Difference)> {
+        let plan = self.ask_nomad(job).await?;
+        let changes = self.changes(&plan, job);
+        let difference = match &changes[..] {
+            [] => Difference::None,
+            some if some.iter().any(|change| change.is_certain) => Difference::Certain,
+            _ => Difference::Doubtful,
+        };
+        Ok((self.summarise(&plan, &changes, job), difference))
+    }
+
+    pub fn changes(&self, plan: &JobPlan, job: &Job) -> Vec<Change> {
+        let Some(live) = &self.live else { return compare::whole(&[], true) };
+        let mut changes = compare::changes(job, live, Some(&plan.diff));
+        changes.splice(..0, (job.is_stopped() != live.is_stopped()).then(Change::stop));
+        changes
     }
 
     pub async fn ask_nomad(&self, job: &Job) -> Result<JobPlan> {
@@ -178,11 +225,8 @@ impl<'a> Case<'a> {
         Ok(plan)
     }
 
-    pub fn summarise(&self, plan: &JobPlan, job: &Job) -> PlanStatus {
-        let changes = match &self.live {
-            Some(live) => compare::changes(&plan.diff, job, live),
-            None => vec!["job: added".to_owned()],
-        };
+    pub fn summarise(&self, plan: &JobPlan, changes: &[Change], job: &Job) -> PlanStatus {
+        let changes: Vec<String> = changes.iter().map(Change::to_string).collect();
         let total = |count: fn(&Updates) -> u64| plan.annotations.groups.values().map(count).sum();
         PlanStatus {
             revision: self.current_record().map_or(self.inputs.revision(), |record| &record.revision).to_owned(),
@@ -214,24 +258,23 @@ impl<'a> Case<'a> {
 
     /// An automatic revert copies an old version whole, so it is the one version that was submitted
     /// before its predecessor. That outlasts the failed deployment, which Nomad collects.
-    pub async fn find_rollback(&self) -> Result<Option<u64>> {
+    pub async fn find_rollback(&self) -> Result<Option<Rollback>> {
         let Some(record) = &self.record else { return Ok(None) };
-        let versions = self.client.job_versions(&self.key).await?;
-        let digest = |job: &Job| {
-            canonical::live_digest(job, record.live.as_ref().map_or(self.spec.count_policy, |known| known.count_policy))
+        let mut versions = self.client.job_versions(&self.key).await?;
+        let newest = |is_same: fn(&Live, &Job) -> bool| {
+            versions.iter().position(|job| match (&record.pending, &record.live) {
+                _ if job.is_stopped() != record.stopped => false,
+                (Some(pending), _) => pending.version == Some(job.version()),
+                (None, known) => known.as_ref().is_some_and(|it| job.version() >= it.version && is_same(it, job)),
+            })
         };
-        let is_ours = |job: &Job| match (&record.pending, &record.live) {
-            _ if job.is_stopped() != record.stopped => false,
-            (Some(pending), _) => pending.version == Some(job.version()),
-            (None, known) => {
-                known.as_ref().is_some_and(|known| job.version() >= known.version && digest(job) == known.digest)
-            }
+        let Some(ours) = newest(Live::is).or_else(|| newest(Live::resembles)) else { return Ok(None) };
+        let next = ours.checked_sub(1).map(|next| &versions[next]);
+        let Some(revert) = next.filter(|next| next.submit_time() < versions[ours].submit_time()) else {
+            return Ok(None);
         };
-        let after_ours = versions.iter().position(is_ours).and_then(|ours| versions.get(ours.checked_sub(1)?..=ours));
-        let revert = after_ours.filter(|pair| pair[0].submit_time() < pair[1].submit_time());
-        Ok(revert.map(|pair| {
-            let original = versions.iter().rev().find(|job| job.submit_time() == pair[0].submit_time());
-            original.unwrap_or(&pair[0]).version()
-        }))
+        let original = versions.iter().rev().find(|job| job.submit_time() == revert.submit_time());
+        let to = original.unwrap_or(revert).version();
+        Ok(Some(Rollback { failed: versions.swap_remove(ours), to }))
     }
 }

@@ -69,7 +69,7 @@ async fn import_one(access: &Access, key: &JobKey) -> Result<Found> {
     }
 
     let mut candidates = from_sources(client, key, &live).await?.into_iter();
-    let mut forms = [tidy::tidiest, tidy::tidy, tidy::plain].into_iter();
+    let mut forms = tidy::FORMS.into_iter();
     let mut last = Reason::InvalidSpec.because("");
     loop {
         let mut spec = match candidates.next() {

@@ -5,6 +5,7 @@ mod api;
 mod canonical;
 mod case;
 mod compare;
+mod counts;
 mod health;
 pub mod import;
 mod jobspec;

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::api::{JobSpec, JobStatus};
 use super::case::Case;
+use super::counts::Counts;
 use super::jobspec::{Inputs, render};
 use super::memo::watch_job;
 use super::record::{JobClaim, claim_key, merge};
@@ -73,6 +74,13 @@ impl<'a> Session<'a> {
         let mut case = Case::new(spec, inputs, access, key, rendered);
         (case.record, case.live, case.retry, case.never_sent, case.now) =
             (record, live, retry, memory.never_sent, pass.now);
+        if let Some(applied) = applied {
+            case.was_unsent = !applied.unsent.is_empty() && case.record.as_ref().is_some_and(|it| it.at == applied.at);
+        }
+        case.counts = match &case.live {
+            Some(live) => Counts::of(live, spec.count_policy),
+            None => Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.content.counts),
+        };
         case.already_ran = pass.object.annotation(annotation::ALREADY_RAN).map(str::to_owned);
         let mut session = Self { pass, status, memory, claim, feed, case };
         session.settle_ownership().await?;

@@ -1,9 +1,10 @@
 //! What the controller would do with a NomadJob, from the same planner and with Nomad's own diff.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::api::{JobSpec, PlanStatus, RemovalPolicy};
 use super::case::Case;
+use super::compare::{self, Edit};
 use super::health::placement;
 use super::jobspec::{Inputs, Screen, gather, render};
 use super::plan::{Remark, Step};
@@ -34,10 +35,11 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
     case.is_owned = claim.ownership.standing(&me, None, &key.to_string())? != Standing::Unowned;
     case.retry = request.retry().filter(|token| !claim.retries.contains(token));
     case.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
-    (case.record, case.live) = (claim.record, case.client.job(&key).await?);
+    (case.record, case.counts, case.live) = (claim.record, claim.counts, case.client.job(&key).await?);
 
     let mut preview = Preview::of(key.to_string());
     let (mut action, mut note) = (if case.live.is_some() { Action::Update } else { Action::Create }, None);
+    let mut shows_changes = false;
     let step = match case.decide().await {
         Err(verdict) if verdict.reason == Reason::InvalidSpec && awaits_pool(request, &case).await? => None,
         step => Some(step?),
@@ -48,7 +50,9 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
             note = remark.map(|remark| match remark {
                 Remark::Drifted => "It was changed outside Git, and a batch job is not put back",
                 Remark::AwaitsRetry => "The inputs have changed, and rerunPolicy: OnRetry waits for a retry",
+                Remark::Unsent => "An earlier release of the operator did not send this edit to Nomad. A retry does",
             });
+            shows_changes = remark == Some(Remark::Unsent);
         }
         Some(Step::Hold(_)) => {
             (action, note) =
@@ -72,7 +76,7 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
     }
     preview.action = action;
     preview.notes.extend(note.map(str::to_owned));
-    if action != Action::None {
+    if action != Action::None || shows_changes {
         Box::pin(describe(request, &mut case, &mut preview)).await?;
     }
     if !case.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
@@ -131,7 +135,7 @@ async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Prev
         preview.notes.push("Its node pool does not exist yet, so where it would run is not known".to_owned());
     }
     let plan = case.ask_nomad(&job).await?;
-    let PlanStatus { changes, create, destructive, in_place, stop, .. } = case.summarise(&plan, &job);
+    let PlanStatus { create, destructive, in_place, stop, .. } = case.summarise(&plan, &[], &job);
     if !awaits_pool {
         preview.allocations = Some(Allocations { create, destructive, in_place, stop });
         let unplaced =
@@ -141,9 +145,7 @@ async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Prev
     let screen = Screen::new(case.inputs, &job, source_before(case).await?.as_deref());
     let mut walk = Walk { screen, inputs: case.inputs, job: &job, changes: std::mem::take(&mut preview.changes) };
     walk.block(&plan.diff, &[], case.live.is_some());
-    for change in changes.iter().filter(|_| case.live.is_some()) {
-        walk.add_if_unnamed(change);
-    }
+    case.changes(&plan, &job).into_iter().for_each(|change| walk.add_if_unnamed(change));
     preview.changes = walk.changes;
     Ok(())
 }
@@ -170,7 +172,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn block(&mut self, diff: &Diff, place: &[String], shows_fields: bool) {
-        let is_changed = |part: &&Diff| part.change != plan::Change::None;
+        let is_changed = |part: &&Diff| part.is_changed();
         let within = |name: String| [place, &[name]].concat();
         for field in diff.fields.iter().filter(is_changed).filter(|_| shows_fields) {
             let old = Some(field.old.expose()).filter(|_| field.change != plan::Change::Added);
@@ -205,25 +207,36 @@ impl Walk<'_> {
         }
     }
 
-    /// Nomad's diff has blind spots, which the controller's comparison names as `PLACE: FIELD`.
-    fn add_if_unnamed(&mut self, named: &str) {
-        let Some((place, field)) = named.split_once(": ").filter(|(_, field)| !matches!(*field, "added" | "removed"))
+    /// Nomad's diff has blind spots, which the controller's comparison has not.
+    fn add_if_unnamed(&mut self, compare::Change { place, field, .. }: compare::Change) {
+        let Some(last) = field.path.last().map_or((field.edit == Edit::Reordered).then_some("Tasks"), |it| Some(it))
         else {
             return;
         };
-        let place: Vec<String> = place.split(", ").filter(|part| *part != "job").map(str::to_owned).collect();
-        let is_shown = self
-            .changes
-            .iter()
-            .filter_map(|change| Some((change.place.strip_prefix(&place[..])?, change)))
-            .any(|(inner, change)| field.starts_with(inner.first().unwrap_or(&change.field).as_str()));
-        if !is_shown {
-            let after = self
-                .changes
-                .iter()
-                .rposition(|change| change.place.starts_with(&place))
-                .map_or(self.changes.len(), |last| last + 1);
-            self.changes.insert(after, Change::field(place, field.to_owned(), Side::Absent, Side::Absent));
+        // The diff spells some names with spaces, and writes a port's block as `Static Port`.
+        let is_it = |name: &String| name.replace("Static", "Reserved").replace(' ', "").contains(last);
+        let key = field.key.as_deref().unwrap_or_default();
+        let is_shown = self.changes.iter().any(|shown| match shown.place.strip_prefix(&place[..]) {
+            Some(inner) if !inner.first().is_some_and(|it| it.starts_with("group ") || it.starts_with("task ")) => {
+                inner.iter().chain([&shown.field]).any(is_it)
+                    && (shown.field.contains(key) || field.edit == Edit::Added)
+            }
+            _ => false,
+        });
+        if is_shown {
+            return;
         }
+        let text =
+            |value: &Option<Value>| value.as_ref().map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
+        let (name, (old, new)) = match &field.edit {
+            Edit::Value(old, new) => (field.name(), self.screen.sides(text(old).as_deref(), text(new).as_deref())),
+            Edit::Reordered => {
+                (format!("order of {}", field.path.last().map_or("tasks", |it| it)), (Side::Absent, Side::Absent))
+            }
+            _ => (field.name(), (Side::Absent, Side::Absent)),
+        };
+        let name = self.inputs.redact_names(&[name], self.job).concat();
+        let after = self.changes.iter().rposition(|change| change.place.starts_with(&place));
+        self.changes.insert(after.map_or(self.changes.len(), |last| last + 1), Change::field(place, name, old, new));
     }
 }

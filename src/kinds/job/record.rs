@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::api::{Applied, CountPolicy, Ending, Outcome};
-use super::canonical::live_digest;
+use super::canonical::{exact_digest, live_digest};
+use super::counts::Counts;
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Verdict};
 use crate::connect::claim::{ClaimKey, Holder, Ownership};
@@ -30,6 +31,9 @@ pub struct JobClaim {
     /// Digests of the retry tokens that have been used, so that reverting one in Git runs nothing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retries: Vec<String>,
+    /// As they were at the last write of the claim. A scale alone is not worth one.
+    #[serde(skip_serializing_if = "Counts::is_empty")]
+    pub counts: Counts,
 }
 
 impl JobClaim {
@@ -89,21 +93,67 @@ pub struct Live {
     pub version: u64,
     /// Empty while the job is ours but is not known to be this revision.
     pub digest: String,
+    /// A digest that misses nothing. The first release stored none, and its comparison could take a
+    /// job for this revision that was not; such a job is compared once more.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub exact: String,
     pub count_policy: CountPolicy,
     /// The operator submitted that version, so the source that Nomad keeps of it holds no secret.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_submitted: bool,
 }
 
+impl Live {
+    /// Whether `job` has the content that was confirmed.
+    pub fn is(&self, job: &Job) -> bool {
+        if self.exact.is_empty() { self.resembles(job) } else { self.exact == exact_digest(job, self.count_policy) }
+    }
+
+    pub fn resembles(&self, job: &Job) -> bool {
+        self.digest == live_digest(job, self.count_policy)
+    }
+}
+
 impl Record {
     /// Whether `live` is still what was confirmed, apart from a stop and preserved counts. This
     /// needs no parse and no plan, so a newer Nomad or another token cannot make a difference appear.
     pub fn vouches_for(&self, live: &Job, policy: CountPolicy) -> bool {
-        self.pending.is_none()
-            && self.live.as_ref().is_some_and(|known| {
-                (known.create_index, known.count_policy) == (live.create_index(), policy)
-                    && (known.spec_index == live.spec_index() || known.digest == live_digest(live, policy))
-            })
+        self.confirmed(live, policy).is_some_and(|known| known.spec_index == live.spec_index() || known.is(live))
+    }
+
+    /// The same, but for zeros: those of a newer Nomad's fields, or the few that are settings.
+    pub fn resembles(&self, live: &Job, policy: CountPolicy) -> bool {
+        self.confirmed(live, policy).is_some_and(|known| known.resembles(live))
+    }
+
+    fn confirmed(&self, live: &Job, policy: CountPolicy) -> Option<&Live> {
+        let is_of_it = |known: &&Live| (known.create_index, known.count_policy) == (live.create_index(), policy);
+        self.live.as_ref().filter(is_of_it).filter(|_| self.pending.is_none())
+    }
+
+    /// Whether `live` is what the first release confirmed, and has not been compared exactly since.
+    pub fn needs_audit(&self, live: &Job) -> bool {
+        self.live.as_ref().is_some_and(|known| known.exact.is_empty() && self.vouches_for(live, known.count_policy))
+    }
+
+    pub fn pass_audit(&mut self, live: &Job) {
+        if let Some(known) = &mut self.live {
+            known.exact = exact_digest(live, known.count_policy);
+        }
+    }
+
+    /// Whether the claim's record may stand in for `newer`. What that adds is in the status too, and
+    /// losing it costs only a comparison.
+    pub fn stands_for(&self, newer: &Self) -> bool {
+        let mut newer = newer.clone();
+        // A batch job with other inputs could run again.
+        if !newer.runs_once {
+            newer.inputs.clone_from(&self.inputs);
+        }
+        if let Some(known) = newer.live.as_mut().filter(|_| self.live.as_ref().is_some_and(|it| it.exact.is_empty())) {
+            known.exact.clear();
+        }
+        *self == newer
     }
 
     /// Records that `live` matches this revision.
@@ -119,6 +169,7 @@ impl Record {
             spec_index: live.spec_index(),
             version: version.map_or(live.version(), |version| version.min(live.version())),
             digest: live_digest(live, policy),
+            exact: exact_digest(live, policy),
             count_policy: policy,
             is_submitted,
         });
@@ -178,6 +229,10 @@ pub fn merge(
             record.inputs.clone_from(&applied.inputs);
             if let Some(pending) = record.pending.as_mut().filter(|_| applied.ran) {
                 pending.index = LANDED;
+            }
+            if let Some(known) = record.live.as_mut().filter(|known| known.exact.is_empty() && !known.digest.is_empty())
+            {
+                known.exact = applied.exact.clone().unwrap_or_default();
             }
             if record.runs_once && record.outcome.is_none() {
                 record.outcome.clone_from(&applied.outcome);
@@ -252,9 +307,7 @@ mod tests {
             at: 5,
             ran: true,
             outcome: done.clone(),
-            retry: None,
-            unready_since: None,
-            promotable_since: None,
+            ..Applied::default()
         };
         let claimed = |at| Some(Record { job: "j".into(), at, runs_once: true, ..Record::default() });
         for (claim, at, outcome) in

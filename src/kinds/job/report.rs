@@ -27,6 +27,9 @@ impl Session<'_> {
         self.status.nomad_namespace = Some(self.key.namespace.clone());
         let job = self.live.as_ref().or(self.rendered.as_ref().map(|rendered| &rendered.job));
         self.status.job_type = job.map(|job| job.job_type().name()).or(self.status.job_type.take());
+        if let Some(applied) = &mut self.status.applied {
+            applied.counts.clone_from(&self.case.counts.0);
+        }
         let version = self.live.as_ref().map(Job::version);
         if std::mem::replace(&mut self.status.job_version, version) != version {
             self.status.groups.clear();
@@ -52,7 +55,9 @@ impl Session<'_> {
             outcome: record.outcome.clone().filter(|_| record.runs_once),
             retry,
             unready_since: same.as_ref().map_or(Some(self.pass.now.as_millisecond()), |same| same.unready_since),
-            promotable_since: same.and_then(|same| same.promotable_since),
+            exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),
+            counts: self.counts.0.clone(),
+            ..same.unwrap_or_default()
         });
     }
 

@@ -82,8 +82,12 @@ impl World {
     }
 
     pub fn in_namespace(namespace: Namespace, options: Options, configure: impl FnOnce(&Nomad, &mut Command)) -> Self {
-        let nomad = Nomad::start(options);
-        let proxy = Proxy::start(&if options.tls { proxy::without_tls(&nomad) } else { nomad.url.clone() });
+        Self::around(namespace, Nomad::start(options), configure)
+    }
+
+    fn around(namespace: Namespace, nomad: Nomad, configure: impl FnOnce(&Nomad, &mut Command)) -> Self {
+        let proxy =
+            Proxy::start(&if nomad.authority.is_some() { proxy::without_tls(&nomad) } else { nomad.url.clone() });
         let operator = namespace.operator(|command| configure(&nomad, command.env("NOMAD_ADDR", &proxy.url)));
         Self { operator, proxy, nomad, namespace }
     }
@@ -91,6 +95,25 @@ impl World {
     /// The operator has the management token.
     pub fn managed(options: Options) -> Self {
         Self::with(options, |nomad, command| _ = command.envs(nomad.token.iter().map(|it| ("NOMAD_TOKEN", it))))
+    }
+
+    /// A server with default identities for Consul and Vault, so that jobs which use them register. It
+    /// calls no Vault, and its Consul is the returned stand-in, which accepts everything.
+    pub fn with_identities() -> (Self, Proxy) {
+        let consul = Proxy::start("http://127.0.0.1:1");
+        consul.set_rule(|_| proxy::Action::Reply(200, "application/json", "true"));
+        let identity = |audience: &str| format!("{{\naud = [\"{audience}\"]\nttl = \"1h\"\n}}");
+        let (for_vault, for_consul) = (identity("vault.io"), identity("consul.io"));
+        let config = format!(
+            "vault {{\nenabled = true\naddress = {0:?}\ndefault_identity {for_vault}\n}}\n\
+             consul {{\naddress = {0:?}\nservice_identity {for_consul}\ntask_identity {for_consul}\n}}",
+            consul.url
+        );
+        let mut nomad = Nomad::start(SERVER_ONLY);
+        nomad.configure("s0", &config, &[]);
+        nomad.restart("s0");
+        nomad.wait_ready();
+        (Self::around(Namespace::new(), nomad, |_, _| {}), consul)
     }
 
     /// A NomadConnection that reaches Nomad directly, over mutual TLS.

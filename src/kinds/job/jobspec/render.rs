@@ -42,7 +42,8 @@ pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered
     if steady.as_ref().is_some_and(|steady| steady.text("ID") != job.text("ID")) {
         return Err(invalid("The job's ID is random, so each parse would give another job; use a fixed one"));
     }
-    if let Some(region) = job.text("Region") {
+    // To Nomad `global` means the region of whichever agent gets the job.
+    if let Some(region) = job.text("Region").filter(|region| *region != "global") {
         let ours = connection.region().await?;
         if region != ours {
             let region = inputs.redact(region, None);

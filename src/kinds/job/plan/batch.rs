@@ -96,6 +96,7 @@ fn follow(facts: &Facts, mut record: Record) -> Result<Step, Need> {
     record.predeclared &= names_revision(facts, &record);
     let mut remark = None;
     match facts.live {
+        _ if !is_declared_done(facts, &record) && facts.is_unsent(&mut record)? => remark = Some(Remark::Unsent),
         Some(live) if facts.matches(&record, live)? => record.confirm(live, facts.spec.count_policy),
         live => {
             remark = live.map(|_| Remark::Drifted);

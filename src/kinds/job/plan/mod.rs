@@ -27,6 +27,8 @@ pub struct Facts<'a> {
     pub already_ran: Option<&'a str>,
     /// This process knows that it never sent the record's pending write.
     pub never_sent: bool,
+    /// The status says that the revision never reached Nomad; see [`Remark::Unsent`].
+    pub was_unsent: bool,
     /// Unix milliseconds.
     pub now: i64,
     pub learned: Learned,
@@ -36,11 +38,21 @@ pub struct Facts<'a> {
 pub struct Learned {
     pub parsed: Option<Parsed>,
     /// The wanted job is not the live one, leaving aside whether either is stopped.
-    pub differs: Option<bool>,
+    pub differs: Option<Difference>,
+    /// The same of a job that the first release confirmed, or `Some(None)` if Nomad will not plan it.
+    pub audit: Option<Option<Difference>>,
     /// The version that Nomad went back to after ours failed, if it did.
     pub rollback: Option<Option<u64>>,
     /// No evaluation is due and no allocation runs.
     pub is_quiet: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Difference {
+    None,
+    /// Only in what an earlier server may have added.
+    Doubtful,
+    Certain,
 }
 
 #[derive(Clone)]
@@ -53,6 +65,7 @@ pub struct Parsed {
 pub enum Need {
     Parse,
     Comparison,
+    Audit,
     Rollback,
     Quiet,
 }
@@ -91,6 +104,9 @@ pub enum Remark {
     Drifted,
     /// The inputs have changed, and `rerunPolicy` is `OnRetry`.
     AwaitsRetry,
+    /// The first release took the job for this revision, and it is not. Sending the edit now would
+    /// restart tasks for no other reason than an upgrade of the operator.
+    Unsent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,7 +153,24 @@ impl Facts<'_> {
     }
 
     fn differs(&self) -> Result<bool, Need> {
+        Ok(self.difference()? != Difference::None)
+    }
+
+    fn difference(&self) -> Result<Difference, Need> {
         self.learned.differs.ok_or(Need::Comparison)
+    }
+
+    /// Whether the first release dropped this revision's edit. If it did not, the record learns that.
+    fn is_unsent(&self, record: &mut Record) -> Result<bool, Need> {
+        let Some(live) = self.live else { return Ok(self.was_unsent) };
+        if !record.needs_audit(live) {
+            return Ok(false);
+        }
+        let found = self.learned.audit.ok_or(Need::Audit)?;
+        if found.is_some_and(|found| found != Difference::Certain) {
+            record.pass_audit(live);
+        }
+        Ok(found.map_or(self.was_unsent, |found| found == Difference::Certain))
     }
 
     /// The history that binds this resource. Of an orphan's, only that a batch job has run matters.
@@ -182,7 +215,12 @@ impl Facts<'_> {
     }
 
     fn matches(&self, record: &Record, live: &Job) -> Result<bool, Need> {
-        Ok(record.vouches_for(live, self.spec.count_policy) || !self.differs()?)
+        Ok(record.vouches_for(live, self.spec.count_policy)
+            || match self.difference()? {
+                Difference::None => true,
+                Difference::Doubtful => record.resembles(live, self.spec.count_policy),
+                Difference::Certain => false,
+            })
     }
 
     fn live_index(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! The rules for a job that keeps running: service, system, periodic and parameterized.
 
-use super::{Cause, Facts, Need, Step};
+use super::{Cause, Facts, Need, Remark, Step};
 use crate::api::common::{AdoptionPolicy, DriftPolicy};
 use crate::kinds::job::api::{Ending, OutsideStopPolicy};
 use crate::kinds::job::record::Record;
@@ -45,8 +45,12 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
             return Ok(hold_rolled_back(facts, record));
         }
     }
+    let lacks_edit = !stopped && facts.live.is_some_and(|live| !live.is_stopped()) && facts.is_unsent(&mut record)?;
+    if lacks_edit && !facts.retry {
+        return Ok(Step::Keep { record, uses_retry: false, remark: Some(Remark::Unsent) });
+    }
     let matches = match facts.live {
-        Some(live) => live.is_stopped() == stopped && facts.matches(&record, live)?,
+        Some(live) => !lacks_edit && live.is_stopped() == stopped && facts.matches(&record, live)?,
         None => false,
     };
     if record.ending() == Some(Ending::RolledBack) && !matches && !facts.retry {

@@ -72,7 +72,7 @@ impl Model {
     fn step(&self) -> Step {
         let inputs = self.edits.to_string();
         let record = merge(self.claim.clone(), self.status.as_ref(), "r", false);
-        let differs = self.live_content() != Some(self.content);
+        let differs = if self.live_content() == Some(self.content) { Difference::None } else { Difference::Certain };
         let mut learned = Learned::default();
         loop {
             let facts = Facts {
@@ -86,6 +86,7 @@ impl Model {
                 retry: self.retry,
                 already_ran: None,
                 never_sent: false,
+                was_unsent: false,
                 now: self.index as i64,
                 learned: learned.clone(),
             };
@@ -94,6 +95,7 @@ impl Model {
                 Ok(step) => return step,
                 Err(Need::Parse) => learned.parsed = Some(Parsed { digest: self.content.to_string(), job_type }),
                 Err(Need::Comparison) => learned.differs = Some(differs),
+                Err(Need::Audit) => learned.audit = Some(Some(differs)),
                 Err(Need::Rollback) => learned.rollback = Some(self.rollback),
                 Err(Need::Quiet) => learned.is_quiet = Some(true),
             }
@@ -256,6 +258,30 @@ fn the_rules_for_a_batch_job() {
     ];
     for (scheduler, spec, events, expected) in table {
         assert_eq!(name(&Model::new(scheduler, spec, events).step()), expected, "{events:?}");
+    }
+}
+
+#[test]
+fn an_edit_that_the_first_release_dropped_waits_for_a_retry_or_a_new_revision() {
+    use Event::*;
+    let table: [(&str, &[Event], &str); 8] = [
+        ("service", &[PASS, Comment, LoseStatus], "Keep Some(Unsent)"),
+        ("service", &[PASS, Retry], "Submit Retry"),
+        ("service", &[PASS, Retry, PASS], "Keep"),
+        ("service", &[PASS, Edit], "Submit NewRevision"),
+        ("service", &[PASS, ToggleStopped], "Submit Stop"),
+        ("batch", &[PASS, Comment], "Keep Some(Completed) Some(Unsent)"),
+        ("batch", &[PASS, Retry], "Submit Retry"),
+        ("batch", &[PASS, Edit], "Submit NewRevision"),
+    ];
+    for (scheduler, events, expected) in table {
+        let finish = if scheduler == "batch" { Finish } else { Comment };
+        let mut model = Model::new(scheduler, json!({}), &[PASS, finish, PASS, LoseStatus, Edit]);
+        let record = model.claim.as_mut().unwrap();
+        (record.inputs, record.job) = (model.edits.to_string(), model.content.to_string());
+        record.live.as_mut().unwrap().exact.clear();
+        events.iter().for_each(|event| model.apply(*event));
+        assert_eq!(name(&model.step()), expected, "{scheduler} {events:?}");
     }
 }
 
