@@ -164,6 +164,23 @@ spec:
                     rule: has(self.configMapRef) != has(self.secretRef)
                 maxItems: 64
                 type: array
+              health:
+                description: What is followed after the rollout.
+                properties:
+                  checkInterval:
+                    description: >-
+                      How often each allocation's service checks are read, if Nomad is their
+                      provider. The default is `30s`, and `0s` turns it off.
+                    pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                    type: string
+                  runs:
+                    default: Report
+                    description: "For a periodic job: whether a failed last run is only reported (`Report`), or also makes the resource Stalled (`Require`)."
+                    enum:
+                    - Report
+                    - Require
+                    type: string
+                type: object
               idChangePolicy:
                 default: Stop
                 description: >-
@@ -376,6 +393,98 @@ spec:
                   retry:
                     description: Digest of the last retry token that was used.
                     type: string
+                  runs:
+                    description: How far the runs of a periodic job have been judged.
+                    properties:
+                      after:
+                        description: Runs created before this index are of an earlier revision.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      failure:
+                        description: Why the last run failed, until that is cleared.
+                        type: string
+                      judged:
+                        description: Runs that ended up to this index have been judged.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      retry:
+                        description: The start of a digest of the retry token.
+                        type: string
+                      revision:
+                        description: The start of the digest of the job that the runs are of.
+                        type: string
+                    required:
+                    - after
+                    - judged
+                    - retry
+                    - revision
+                    type: object
+                  troubles:
+                    description: What is still wrong with its allocations, which outlasts Nomad's record of them.
+                    items:
+                      properties:
+                        allocation:
+                          description: The allocation's ID.
+                          type: string
+                        cause:
+                          description: What went wrong, in the operator's words.
+                          type: string
+                        crashedAfter:
+                          description: For how many milliseconds the task ran before it crashed.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        exitCode:
+                          description: The task's exit code, if it exited.
+                          format: int64
+                          type: integer
+                        group:
+                          description: Its task group.
+                          type: string
+                        index:
+                          description: The index at which the allocation was created.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        kind:
+                          description: What ends it.
+                          enum:
+                          - Waiting
+                          - Lost
+                          - Check
+                          - Crashed
+                          - Failed
+                          type: string
+                        node:
+                          description: The name of its node.
+                          type: string
+                        nomadNamespace:
+                          description: The Nomad namespace of the allocation.
+                          type: string
+                        revision:
+                          description: The revision that failed.
+                          type: string
+                        slot:
+                          description: "The place that the allocation fills: its name, or in a system job its node's ID."
+                          type: string
+                        task:
+                          description: The task, if one is at fault.
+                          type: string
+                        time:
+                          description: When it happened, or else when it was first seen.
+                          type: string
+                      required:
+                      - cause
+                      - crashedAfter
+                      - index
+                      - kind
+                      - revision
+                      - slot
+                      - time
+                      type: object
+                    type: array
                   unreadySince:
                     description: >-
                       When `spec.timeout` counts from, in Unix milliseconds. Absent once the revision
@@ -501,6 +610,44 @@ spec:
                 format: int64
                 minimum: 0.0
                 type: integer
+              lastFailure:
+                description: >-
+                  The last failure that was seen. It stays after the job has recovered or been
+                  rolled back.
+                properties:
+                  allocation:
+                    description: The allocation's ID.
+                    type: string
+                  cause:
+                    description: What went wrong, in the operator's words.
+                    type: string
+                  exitCode:
+                    description: The task's exit code, if it exited.
+                    format: int64
+                    type: integer
+                  group:
+                    description: Its task group.
+                    type: string
+                  node:
+                    description: The name of its node.
+                    type: string
+                  nomadNamespace:
+                    description: The Nomad namespace of the allocation.
+                    type: string
+                  revision:
+                    description: The revision that failed.
+                    type: string
+                  task:
+                    description: The task, if one is at fault.
+                    type: string
+                  time:
+                    description: When it happened, or else when it was first seen.
+                    type: string
+                required:
+                - cause
+                - revision
+                - time
+                type: object
               lastHandledReconcileAt:
                 description: >-
                   The last value of the `reconcile.fluxcd.io/requestedAt` annotation that was
@@ -557,8 +704,46 @@ spec:
               revision:
                 description: Names what was last applied.
                 type: string
+              runs:
+                description: The runs of a periodic job.
+                properties:
+                  last:
+                    description: The run that ended last.
+                    properties:
+                      jobId:
+                        description: The ID of the run's own job.
+                        type: string
+                      outcome:
+                        description: How it ended.
+                        enum:
+                        - Succeeded
+                        - Failed
+                        - Unknown
+                        type: string
+                      time:
+                        description: When it ended.
+                        type: string
+                    required:
+                    - jobId
+                    - outcome
+                    - time
+                    type: object
+                  lastSuccessTime:
+                    description: When a run last succeeded.
+                    type: string
+                  running:
+                    description: How many runs have not ended.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                required:
+                - running
+                type: object
               type:
                 description: One of service, system, batch, sysbatch, periodic and parameterized.
+                type: string
+              url:
+                description: The job's page in Nomad's UI.
                 type: string
             type: object
         required:

@@ -31,6 +31,8 @@ rbac:
 defaultConnection:
   # Like https://nomad.example.com:4646. Empty means that there is no default connection.
   address: ""
+  # Where people reach Nomad's UI, for each job's status.url. Empty means the address above.
+  uiAddress: ""
   region: ""
   # The Nomad namespace of jobs that name none. It is a default, not a limit.
   nomadNamespace: ""

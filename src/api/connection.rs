@@ -33,6 +33,9 @@ pub struct ConnectionSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), inner(length(max = 2048), pattern(r"^[Hh][Tt][Tt][Pp][Ss]?://")))]
     pub fallback_addresses: Vec<String>,
+    /// Where people reach Nomad's UI, for each job's `status.url`. The default is `address`.
+    #[schemars(length(max = 2048), pattern(r"^[Hh][Tt][Tt][Pp][Ss]?://[^\s@?#]+$"))]
+    pub ui_address: Option<String>,
     /// The Nomad region. The default is that of the agent at `address`.
     #[schemars(length(min = 1, max = 128))]
     pub region: Option<String>,

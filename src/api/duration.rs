@@ -6,7 +6,12 @@ use std::time::Duration;
 pub const PATTERN: &str = r"^([0-9]{1,6}(ms|s|m|h)){1,4}$";
 
 pub fn parse(text: &str) -> Result<Duration, String> {
-    let invalid = || format!("{text:?} is not a duration above zero; write it like 30s, 10m or 1h30m");
+    let duration = parse_or_zero(text).ok().filter(|duration| !duration.is_zero());
+    duration.ok_or_else(|| format!("{text:?} is not a duration above zero; write it like 30s, 10m or 1h30m"))
+}
+
+pub fn parse_or_zero(text: &str) -> Result<Duration, String> {
+    let invalid = || format!("{text:?} is not a duration; write it like 30s, 10m or 1h30m");
     let mut millis: u64 = 0;
     let mut rest = text;
     while !rest.is_empty() {
@@ -19,7 +24,7 @@ pub fn parse(text: &str) -> Result<Duration, String> {
         millis = millis.saturating_add(u64::from(amount) * unit);
         rest = tail;
     }
-    if millis == 0 || millis > 10_000_000 * 3_600_000 {
+    if text.is_empty() || millis > 10_000_000 * 3_600_000 {
         return Err(invalid());
     }
     Ok(Duration::from_millis(millis))

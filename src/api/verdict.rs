@@ -48,6 +48,7 @@ pub enum Reason {
     DeletionBlocked,
     StoppedOutside,
     TargetChanged,
+    LastRunFailed,
 
     DryRun,
     Suspended,
@@ -65,7 +66,7 @@ impl Reason {
             }
             InvalidSpec | NotOwned | Conflict | PermissionDenied | NotGranted | DeploymentFailed | RolledBack
             | JobFailed | OutcomeUnknown | Timeout | DependencyCycle | DeletionBlocked | StoppedOutside
-            | TargetChanged => State::Stalled,
+            | TargetChanged | LastRunFailed => State::Stalled,
             DryRun | Suspended | Drifted => State::Withheld,
         }
     }

@@ -30,6 +30,7 @@ pub struct Options {
     pub installation: String,
     pub default_connection_namespaces: Vec<String>,
     pub nomad_token_file: Option<PathBuf>,
+    pub nomad_ui_address: Option<String>,
     pub http_addr: SocketAddr,
     /// `None` without leader election.
     pub lease_duration: Option<Duration>,
@@ -106,7 +107,8 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     if users.is_empty() {
         users.push(client.default_namespace().to_owned());
     }
-    let default = DefaultConnection::from_env(options.nomad_token_file.clone(), users);
+    let default =
+        DefaultConnection::from_env(options.nomad_token_file.clone(), options.nomad_ui_address.clone(), users);
     let connections =
         Registry::new(hub.clone(), store.clone(), sources.clone(), scope.clone(), fence.clone(), default).await;
     let connections = connections.map_err(|cause| anyhow!("the default connection is set up wrongly: {cause}"))?;

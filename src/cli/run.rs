@@ -34,6 +34,10 @@ pub struct Args {
     #[arg(long, env = "NOMAD_OPERATOR_NOMAD_TOKEN_FILE", value_name = "FILE")]
     nomad_token_file: Option<PathBuf>,
 
+    /// Where people reach the UI of the default connection's Nomad, for status.url [default: NOMAD_ADDR]
+    #[arg(long, env = "NOMAD_OPERATOR_NOMAD_UI_ADDRESS", value_name = "URL", value_parser = ui_address)]
+    nomad_ui_address: Option<String>,
+
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, env = "NOMAD_OPERATOR_HTTP_ADDR", value_name = "ADDR", default_value = "0.0.0.0:8080")]
     http_addr: SocketAddr,
@@ -81,6 +85,10 @@ fn installation(text: &str) -> Result<String, &'static str> {
     id.ok_or("use up to 63 lower-case letters, digits and dashes, and do not end with a dash")
 }
 
+fn ui_address(text: &str) -> Result<String, String> {
+    crate::nomad::parse_address(text).map(String::from)
+}
+
 fn lease_duration(text: &str) -> Result<Duration, String> {
     let seconds = Some(duration::parse(text)?.as_secs()).filter(|seconds| (2..=3600).contains(seconds));
     seconds.map(Duration::from_secs).ok_or_else(|| "use a duration from 2s to 1h".to_owned())
@@ -103,6 +111,7 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
         installation: args.installation_id,
         default_connection_namespaces: args.default_connection_namespaces,
         nomad_token_file: args.nomad_token_file,
+        nomad_ui_address: args.nomad_ui_address,
         http_addr: args.http_addr,
         lease_duration: args.leader_elect.then_some(args.lease_duration),
         concurrency: args.concurrency.into(),

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
+use super::checks::CheckPoller;
 use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
 use super::feed::{Feeder, JobFeed};
 use super::mirror::Mirror;
@@ -37,6 +38,7 @@ pub struct Connection {
     claims: OnceLock<Arc<Mirror>>,
     jobs: OnceLock<Arc<JobFeed>>,
     nodes: OnceLock<Arc<Mirror>>,
+    checks: OnceLock<Arc<CheckPoller>>,
     /// By sort.
     objects: [OnceLock<Arc<Mirror>>; 4],
     /// By path. Read again only when the list shows another index.
@@ -61,6 +63,7 @@ impl Connection {
             claims: OnceLock::new(),
             jobs: OnceLock::new(),
             nodes: OnceLock::new(),
+            checks: OnceLock::new(),
             objects: Default::default(),
             cluster_claims: tokio::sync::Mutex::default(),
             side_clients: Mutex::default(),
@@ -114,6 +117,16 @@ impl Connection {
 
     pub fn nodes(&self) -> &Mirror {
         self.nodes.get_or_init(|| self.start_mirror(Feeder::follow_nodes))
+    }
+
+    pub fn checks(&self) -> &CheckPoller {
+        self.checks.get_or_init(|| {
+            let poller = Arc::<CheckPoller>::default();
+            if let Some(tasks) = &mut *self.tasks.lock() {
+                tasks.spawn(poller.clone().run(self.client.clone(), self.feeder.hub.clone()));
+            }
+            poller
+        })
     }
 
     pub fn objects(&self, sort: Sort) -> &Mirror {
@@ -209,16 +222,20 @@ impl Connection {
     /// in. Any in which the token may submit will do, so this finds one and keeps to it.
     pub async fn parse_job(&self, likely_namespace: &str, hcl: &str, variables: &str) -> nomad::Result<Job> {
         let first = self.parse_namespace.lock().clone().unwrap_or_else(|| likely_namespace.to_owned());
-        let mut result = self.client.parse_job(&first, hcl, variables).await;
+        let result = self.client.parse_job(&first, hcl, variables).await;
         if matches!(result, Err(nomad::Error::Denied(_))) {
             let others = self.client.namespaces().await.unwrap_or_default();
             for namespace in others.into_iter().filter(|namespace| *namespace != first).take(16) {
-                result = self.client.parse_job(&namespace, hcl, variables).await;
+                let result = self.client.parse_job(&namespace, hcl, variables).await;
                 if !matches!(result, Err(nomad::Error::Denied(_))) {
                     *self.parse_namespace.lock() = Some(namespace);
-                    break;
+                    return result;
                 }
             }
+            // The others may be none of this resource's business.
+            return Err(nomad::Error::Denied(format!(
+                "the submit-job capability in Nomad namespace {likely_namespace:?}"
+            )));
         }
         result
     }

@@ -13,14 +13,15 @@ pub struct DefaultConnection {
     cert_file: Option<PathBuf>,
     key_file: Option<PathBuf>,
     pub(super) nomad_namespace: Option<String>,
+    pub(super) ui_address: Option<String>,
     /// The Kubernetes namespaces that may use it; `*` is all.
     pub(super) users: Vec<String>,
 }
 
 impl DefaultConnection {
     /// `None` without `NOMAD_ADDR`.
-    pub fn from_env(token_file: Option<PathBuf>, users: Vec<String>) -> Option<Self> {
-        Some(Self { token_file, users, ..Self::at(variable("NOMAD_ADDR")?) })
+    pub fn from_env(token_file: Option<PathBuf>, ui_address: Option<String>, users: Vec<String>) -> Option<Self> {
+        Some(Self { token_file, ui_address, users, ..Self::at(variable("NOMAD_ADDR")?) })
     }
 
     /// A command falls back on the local agent, as Nomad's CLI does.
@@ -44,6 +45,7 @@ impl DefaultConnection {
             key_file: file("NOMAD_CLIENT_KEY"),
             // For the CLI `*` means "list them all", and a job still goes to `default`.
             nomad_namespace: variable("NOMAD_NAMESPACE").filter(|namespace| namespace != "*"),
+            ui_address: None,
             users: Vec::new(),
         }
     }

@@ -17,11 +17,22 @@ const DEFAULT_KINDS: [&str; 2] = ["NomadJob", "NomadVariable"];
 #[derive(Clone)]
 pub struct Access {
     pub connection: Arc<Connection>,
+    /// Where people reach Nomad's UI.
+    pub ui_address: String,
     /// Patterns for the Nomad namespaces that are granted; `None` for the connection's own users.
     pub(super) nomad_namespaces: Option<Vec<String>>,
 }
 
 impl Access {
+    pub(super) fn new(
+        connection: Arc<Connection>,
+        ui_address: Option<String>,
+        nomad_namespaces: Option<Vec<String>>,
+    ) -> Self {
+        let ui_address = ui_address.or_else(|| connection.settings.addresses.first().cloned()).unwrap_or_default();
+        Self { connection, ui_address, nomad_namespaces }
+    }
+
     /// Call it before anything is read from that namespace, claims included.
     pub fn require_namespace(&self, namespace: &str) -> Result<()> {
         let legal = |c: char| c.is_ascii_alphanumeric() || c == '-';
@@ -64,7 +75,7 @@ impl Access {
 
     /// Changes with the credentials or the grants.
     pub fn fingerprint(&self) -> impl std::hash::Hash {
-        (self.connection.id, &self.nomad_namespaces)
+        (self.connection.id, &self.ui_address, &self.nomad_namespaces)
     }
 }
 

@@ -209,7 +209,7 @@ mod tests {
         list(&mirror, Some(4), 4, start + Duration::from_secs(9));
         assert!(!mirror.confirms("a", seen(10)));
         assert!(mirror.confirms("a", seen(4)));
-        mirror.set_health(Err(nomad::Error::Denied("")));
+        mirror.set_health(Err(nomad::Error::Denied(String::new())));
         assert!(!mirror.confirms("a", seen(4)));
     }
 

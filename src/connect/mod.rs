@@ -1,5 +1,6 @@
 //! From a `connectionRef` to an authorised Nomad client, with its change feeds and its claims.
 
+mod checks;
 pub mod claim;
 mod connection;
 mod default;
@@ -10,6 +11,7 @@ mod registry;
 mod settings;
 mod standalone;
 
+pub use checks::{Checks, Probe};
 pub use connection::Connection;
 pub use default::DefaultConnection;
 pub use feed::WHOLE_LIST;
@@ -31,7 +33,10 @@ impl From<nomad::Error> for Verdict {
             nomad::Error::Denied(_) => Reason::PermissionDenied
                 .because(format!("{error}. Check that the connection's token is valid and that its policy has this"))
                 .with_backoff(),
-            nomad::Error::Rejected(cause) => {
+            nomad::Error::RegistrationDisabled => Reason::PermissionDenied
+                .because(format!("{error}. Turn that off, or use a management token"))
+                .with_backoff(),
+            nomad::Error::Rejected(cause) | nomad::Error::Failed(cause) => {
                 Reason::InvalidSpec.because(format!("Nomad refused it: {cause}")).with_backoff()
             }
             nomad::Error::NotFound | nomad::Error::Raced => Verdict::raced("The object in Nomad"),

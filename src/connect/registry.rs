@@ -90,7 +90,7 @@ impl Registry {
         let Some(object) = self.store.get(&key) else {
             if let Some(known) = remembered {
                 let nomad_namespaces = self.authorise(watch, user, &key, &known.grants).await?;
-                return Ok(Access { connection: known.connection, nomad_namespaces });
+                return Ok(Access::new(known.connection, None, nomad_namespaces));
             }
             self.retire(&label);
             return Err(not_ready(match self.scope.contains(&key.namespace) {
@@ -100,6 +100,7 @@ impl Registry {
         };
         let spec: ConnectionSpec = object.spec().map_err(|_| not_ready(format!("{key} is invalid; see its status")))?;
         let nomad_namespaces = self.authorise(watch, user, &key, &spec.grants).await?;
+        let ui_address = spec.ui_address.clone();
         let connection = match (self.open(watch, &key, spec).await, remembered) {
             (Ok(connection), _) => connection,
             (Err(_), Some(known)) => known.connection,
@@ -110,7 +111,7 @@ impl Registry {
                 });
             }
         };
-        Ok(Access { connection, nomad_namespaces })
+        Ok(Access::new(connection, ui_address, nomad_namespaces))
     }
 
     /// The client of a NomadConnection, built anew if its spec or Secrets have changed.
@@ -146,7 +147,7 @@ impl Registry {
         let connection = settings.and_then(|settings| self.reuse_or_build(DEFAULT, settings, namespace, Vec::new()));
         let connection =
             connection.map_err(|cause| not_ready(format!("The default connection cannot be used: {cause}")))?;
-        Ok(Access { connection, nomad_namespaces: None })
+        Ok(Access::new(connection, default.ui_address.clone(), None))
     }
 
     async fn authorise(

@@ -65,6 +65,6 @@ impl Standalone {
         client.assume_nomad();
         let feeder = Feeder { client, hub: Hub::new(Queue::new(1)), label: String::new(), topic: Topic::new("", ()) };
         let connection = Arc::new(Connection::new(feeder, self.settings, self.default_namespace));
-        Ok(Access { connection, nomad_namespaces: None })
+        Ok(Access::new(connection, None, None))
     }
 }

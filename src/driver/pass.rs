@@ -142,6 +142,11 @@ impl Pass {
         self.driver.context.events.record(&self.object, false, reason, note.as_ref());
     }
 
+    /// Records a warning event about something that changes no reason.
+    pub fn warn(&self, reason: &str, note: &str) {
+        self.driver.context.events.record(&self.object, true, reason, note);
+    }
+
     /// For a kind that has objects of its own in Kubernetes. It must check the fence before each write.
     pub fn kubernetes(&self) -> (kube::Client, Fence) {
         (self.driver.context.kube.clone(), self.driver.context.fence.clone())

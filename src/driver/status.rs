@@ -18,7 +18,7 @@ const MESSAGE_LIMIT: usize = 1500;
 const HOLDINGS_LIMIT: usize = 2048;
 /// Leaves room under 16 KiB for the API server's wider escapes.
 const STATUS_LIMIT: usize = 14 << 10;
-const CONDITIONS: [&str; 4] = ["Ready", "Reconciling", "Stalled", "Drifted"];
+const CONDITIONS: [&str; 5] = ["Ready", "Reconciling", "Stalled", "Drifted", "LastRunFailed"];
 
 pub(super) async fn report(
     pass: &mut Pass,
@@ -139,11 +139,11 @@ fn escaped_size(json: &str) -> usize {
 pub(super) struct Counted {
     kind: &'static str,
     reason: Reason,
-    holds: [bool; 4],
+    holds: [bool; CONDITIONS.len()],
 }
 
 impl Counted {
-    fn new(kind: &'static str, reason: Reason, holds: [bool; 4]) -> Self {
+    fn new(kind: &'static str, reason: Reason, holds: [bool; CONDITIONS.len()]) -> Self {
         let counted = Self { kind, reason, holds };
         counted.add(1);
         counted

@@ -96,6 +96,8 @@ impl Client {
             writes: false,
             timeout: Some(TIMEOUT),
             long_lived: false,
+            is_relayed: false,
+            carries_job: false,
             also_success: None,
         }
     }
@@ -133,6 +135,8 @@ pub(super) struct Call<'a> {
     writes: bool,
     timeout: Option<Duration>,
     long_lived: bool,
+    is_relayed: bool,
+    carries_job: bool,
     also_success: Option<u16>,
 }
 
@@ -171,6 +175,17 @@ impl Call<'_> {
     /// For a route that sends its usual reply under an error's status.
     pub fn accepting(self, status: u16) -> Self {
         Self { also_success: Some(status), ..self }
+    }
+
+    /// For a call whose errors are, unless known otherwise, about the job in it.
+    pub fn carrying_job(self) -> Self {
+        Self { carries_job: true, ..self }
+    }
+
+    /// For a call that a server passes on to a client. Its failure says nothing of the server, so no
+    /// other address is tried, and it leaves the cap on connections to the calls that matter more.
+    pub fn relayed(self) -> Self {
+        Self { is_relayed: true, long_lived: true, ..self }
     }
 
     /// Lets any server answer from its own copy, which works without a leader.
@@ -227,10 +242,8 @@ impl Call<'_> {
                 Err(error) => Err(error),
             };
             METRICS.nomad_requests.get_or_create(&[("endpoint", self.name), ("result", label(&result))]).inc();
-            let Some(outage) = result.as_ref().err().filter(|error| error.is_outage() && !error.is_about_a_node())
-            else {
-                break;
-            };
+            let blames_server = |error: &&Error| error.is_outage() && !error.is_about_a_node() && !self.is_relayed;
+            let Some(outage) = result.as_ref().err().filter(blames_server) else { break };
             let next = (position + 1) % inner.endpoints.len();
             let _ = inner.preferred.compare_exchange(position, next, Relaxed, Relaxed);
             // A write that may have happened is never sent twice.
@@ -273,7 +286,16 @@ impl Call<'_> {
         let from_nomad = plain && headers.contains_key(VARY) && endpoint.is_nomad.load(Relaxed);
         let status = response.status().as_u16();
         let body = read(response, MAX_ERROR_BYTES).await?;
-        Err(Error::classify(status, &String::from_utf8_lossy(&body), from_nomad, self.needs))
+        let needs = match self.query.iter().find(|(name, value)| *name == "namespace" && value != "*") {
+            Some((_, namespace)) => format!("{} in Nomad namespace {namespace:?}", self.needs),
+            None => self.needs.to_owned(),
+        };
+        Err(match String::from_utf8_lossy(&body) {
+            body if self.carries_job && from_nomad && status == 500 => {
+                Error::classify_for_job(&body, self.writes, &needs)
+            }
+            body => Error::classify(status, &body, from_nomad, &needs),
+        })
     }
 }
 
@@ -307,8 +329,8 @@ fn label<T>(result: &Result<T>) -> &'static str {
         Ok(_) => "ok",
         Err(Error::NotFound) => "not_found",
         Err(Error::Raced) => "conflict",
-        Err(Error::Denied(_)) => "denied",
-        Err(Error::Rejected(_)) => "rejected",
+        Err(Error::Denied(_) | Error::RegistrationDisabled) => "denied",
+        Err(Error::Rejected(_) | Error::Failed(_)) => "rejected",
         Err(Error::Unreachable(_) | Error::Unanswered(_)) => "unavailable",
     }
 }

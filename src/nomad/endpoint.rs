@@ -81,7 +81,7 @@ fn trim_token(token: &str) -> &str {
     token.trim_start_matches('\u{feff}').trim()
 }
 
-fn parse_address(address: &str) -> Result<Url, String> {
+pub fn parse_address(address: &str) -> Result<Url, String> {
     let url = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("the address is not an http or https URL; write it like https://nomad.example.com:4646")?;
     if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {

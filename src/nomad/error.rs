@@ -10,10 +10,16 @@ pub enum Error {
     Unanswered(String),
     /// Names the permission that the request needs.
     #[error("Nomad denied the request, which needs {0}")]
-    Denied(&'static str),
+    Denied(String),
+    /// The scheduler configuration has `RejectJobRegistration` on.
+    #[error("Nomad takes no job from this token while its scheduler configuration has RejectJobRegistration on")]
+    RegistrationDisabled,
     /// Nomad's words on a request that is wrong. They may quote the request.
     #[error("{0}")]
     Rejected(String),
+    /// The same for a write whose effect is not known, because the words are new to us.
+    #[error("{0}")]
+    Failed(String),
     #[error("not found in Nomad")]
     NotFound,
     /// A check-and-set write lost.
@@ -35,7 +41,7 @@ const ABSENT: [&str; 7] = [
     "node pool not found",
     "ACL policy not found",
 ];
-const WRONG_REQUEST: [&str; 10] = [
+const WRONG_REQUEST: [&str; 14] = [
     "RPC Error:: 400,",
     "failed to read result page",
     "error occurred:",
@@ -46,21 +52,46 @@ const WRONG_REQUEST: [&str; 10] = [
     "job priority ",
     "group count was ",
     "Nomad Enterprise",
+    "error in job mutator",
+    "Failed to parse cron expression",
+    // Consul's, on a gateway's configuration. Nomad sends that before it stores the job.
+    "Unexpected response code: ",
+    "/v1/config",
+];
+/// Trouble between servers, in lower case.
+const PASSING: [&str; 14] = [
+    "leader",
+    "raft",
+    "timed out",
+    "timeout",
+    "deadline",
+    "eof",
+    "connection re",
+    "broken pipe",
+    "failed to get conn",
+    "shutdown",
+    "closed",
+    "not ready",
+    "no servers",
+    "too many",
 ];
 
 impl Error {
     /// `from_nomad` says that the reply is known to be Nomad's own. Any other is never quoted, and
     /// never taken to mean that something is absent.
-    pub(super) fn classify(status: u16, body: &str, from_nomad: bool, needs: &'static str) -> Self {
+    pub(super) fn classify(status: u16, body: &str, from_nomad: bool, needs: &str) -> Self {
         let body = body.trim();
         let cause = body.trim_start_matches("rpc error: ");
         if let Some(phrase) = NOT_SERVING.iter().find(|phrase| cause.starts_with(**phrase)) {
             return Self::Unreachable(format!("Nomad answered: {phrase}"));
         }
         match status {
-            401 | 403 => Self::Denied(needs),
-            404 | 500 if BAD_TOKEN.iter().any(|phrase| cause.starts_with(phrase)) => Self::Denied(needs),
-            500 if cause.starts_with("acl token lookup failed") => Self::Denied(needs),
+            403 | 500 if cause.starts_with("Job registration, dispatch, and scale are disabled") => {
+                Self::RegistrationDisabled
+            }
+            401 | 403 => Self::Denied(needs.to_owned()),
+            404 | 500 if BAD_TOKEN.iter().any(|phrase| cause.starts_with(phrase)) => Self::Denied(needs.to_owned()),
+            500 if cause.starts_with("acl token lookup failed") => Self::Denied(needs.to_owned()),
             500 if cause.starts_with("Enforcing job modify index") => Self::Raced,
             // The body holds the variable's current items.
             409 if body.starts_with('{') => Self::Raced,
@@ -79,9 +110,25 @@ impl Error {
         }
     }
 
+    /// For Nomad's own 500 to a call that carried a job. There is no end to the ways in which it
+    /// refuses one, so here it is the outages that have to be recognised.
+    pub(super) fn classify_for_job(body: &str, writes: bool, needs: &str) -> Self {
+        let (cause, lower) = (body.trim().trim_start_matches("rpc error: ").to_owned(), body.to_lowercase());
+        match Self::classify(500, body, true, needs) {
+            Self::Unanswered(_) if !PASSING.iter().any(|phrase| lower.contains(phrase)) => {
+                if writes {
+                    Self::Failed(cause)
+                } else {
+                    Self::Rejected(cause)
+                }
+            }
+            known => known,
+        }
+    }
+
     /// Whether a write that ended in this error certainly did not happen.
     pub fn had_no_effect(&self) -> bool {
-        !matches!(self, Self::Unanswered(_))
+        !matches!(self, Self::Unanswered(_) | Self::Failed(_))
     }
 
     /// Nomad is well, and one of its clients is not.
@@ -115,9 +162,9 @@ mod tests {
         let missing = r#"job "a" is in nonexistent namespace "b""#;
         for (status, body, expected) in [
             (404, "job not found", Error::NotFound),
-            (403, "Permission denied", Error::Denied("x")),
-            (404, "ACL token not found", Error::Denied("x")),
-            (500, "rpc error: ACL token expired", Error::Denied("x")),
+            (403, "Permission denied", Error::Denied("x".into())),
+            (404, "ACL token not found", Error::Denied("x".into())),
+            (500, "rpc error: ACL token expired", Error::Denied("x".into())),
             (500, "rpc error: Enforcing job modify index 0: job already exists", Error::Raced),
             (409, r#"{"Items":{"a":"secret"}}"#, Error::Raced),
             (500, missing, Error::Rejected(missing.into())),
@@ -126,6 +173,20 @@ mod tests {
             (500, "leadership lost", Error::Unanswered("Nomad answered 500: leadership lost".into())),
         ] {
             assert_eq!(Error::classify(status, body, true, "x"), expected);
+        }
+    }
+
+    #[test]
+    fn a_refusal_of_a_job_is_no_outage_and_only_a_known_one_had_no_effect() {
+        for (body, is_outage, had_no_effect) in [
+            ("error in job mutator expose-check: unable to determine local service port", false, true),
+            (r#"Put "http://127.0.0.1:8500/v1/config": connect: connection refused"#, false, true),
+            ("rpc error: a rule of a newer Nomad", false, false),
+            ("leadership lost while committing log", true, false),
+            ("rpc error: EOF", true, false),
+        ] {
+            let error = Error::classify_for_job(body, true, "x");
+            assert_eq!((error.is_outage(), error.had_no_effect()), (is_outage, had_no_effect), "{body}");
         }
     }
 

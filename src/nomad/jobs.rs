@@ -10,8 +10,8 @@ use super::client::segment;
 use super::error::optional;
 use super::{Client, Listed, Result, Wait, nullable};
 
-pub(super) const READ: &str = "the read-job capability in the job's namespace";
-pub(super) const SUBMIT: &str = "the submit-job capability in the job's namespace, and access to any volume it mounts";
+pub(super) const READ: &str = "the read-job capability";
+pub(super) const SUBMIT: &str = "the submit-job capability";
 const LIST: &str = "the list-jobs capability";
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -23,6 +23,12 @@ pub struct JobKey {
 impl JobKey {
     pub(super) fn path(&self, tail: &str) -> String {
         format!("job/{}{tail}", segment(&self.id))
+    }
+
+    /// The job's page. `address` may be that of the UI itself, which ends in `/ui/`.
+    pub fn ui_url(&self, address: &str) -> String {
+        let address = address.trim().trim_end_matches('/').trim_end_matches("/ui");
+        format!("{address}/ui/jobs/{}@{}", segment(&self.id), segment(&self.namespace))
     }
 }
 
@@ -205,6 +211,8 @@ pub struct JobStub {
     pub node_pool: String,
     pub stop: bool,
     pub status: String,
+    #[serde(default)]
+    pub create_index: u64,
     pub modify_index: u64,
     pub job_modify_index: u64,
     #[serde(default, deserialize_with = "nullable")]
@@ -259,13 +267,6 @@ pub struct StoredSubmission {
     pub variable_flags: std::collections::BTreeMap<String, String>,
 }
 
-impl Submission {
-    /// In place of a source. Leaving it out would make the version show the first version's.
-    pub fn note(text: &str) -> Self {
-        Self { source: format!("# {text}\n"), format: "hcl2", variables: String::new() }
-    }
-}
-
 impl Client {
     pub async fn job(&self, key: &JobKey) -> Result<Option<Job>> {
         let job: Option<Job> =
@@ -308,7 +309,7 @@ impl Client {
     /// `namespace` is only where the token's permission is checked.
     pub async fn parse_job(&self, namespace: &str, hcl: &str, variables: &str) -> Result<Job> {
         let body = json!({"JobHCL": hcl, "Variables": variables, "Canonicalize": false});
-        self.ask("job.parse", "jobs/parse", SUBMIT).namespace(namespace).body(&body).json().await
+        self.ask("job.parse", "jobs/parse", SUBMIT).carrying_job().namespace(namespace).body(&body).json().await
     }
 
     /// Fails with `Raced` unless the job is still at `index` (0: absent). Returns the index in
@@ -323,7 +324,7 @@ impl Client {
             submission: &'a Submission,
         }
         let body = Request { job, enforce_index: true, job_modify_index: index, submission };
-        let call = self.write(Method::POST, "job.register", "jobs", SUBMIT).namespace(&key.namespace);
+        let call = self.write(Method::POST, "job.register", "jobs", SUBMIT).carrying_job().namespace(&key.namespace);
         Ok(call.body(&body).json::<Written>().await?.job_modify_index)
     }
 

@@ -20,7 +20,7 @@ mod status;
 pub mod variables;
 
 pub use client::{Client, Listed, Wait};
-pub use endpoint::Settings;
+pub use endpoint::{Settings, parse_address};
 pub use error::{Error, Result};
 
 use serde::{Deserialize, Deserializer};

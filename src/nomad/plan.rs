@@ -89,11 +89,27 @@ pub struct Updates {
     pub destructive_update: u64,
     pub in_place_update: u64,
     pub stop: u64,
+    ignore: u64,
+    /// Only Nomad 1.11 and later have it.
+    reconnect: Option<u64>,
+}
+
+impl JobPlan {
+    /// For a system job: on how many nodes that fit it the group has no allocation.
+    pub fn nodes_lacking(&self, group: &str) -> u64 {
+        let lacking = self.annotations.groups.get(group).map_or(0, |it| match it.reconnect {
+            // From 1.11 on `Place` also counts the allocations that exist, and not the nodes that are full.
+            Some(_) => it.place.saturating_sub(it.ignore + it.in_place_update + it.destructive_update),
+            None => it.place,
+        });
+        let is_full = self.failed_groups.get(group).is_some_and(|failure| !failure.dimension_exhausted.is_empty());
+        lacking.max(is_full.into())
+    }
 }
 
 impl Client {
     pub async fn plan_job(&self, key: &JobKey, job: &Job) -> Result<JobPlan> {
-        let call = self.ask("job.plan", key.path("/plan"), SUBMIT).namespace(&key.namespace);
+        let call = self.ask("job.plan", key.path("/plan"), SUBMIT).carrying_job().namespace(&key.namespace);
         call.body(&json!({"Job": job, "Diff": true})).json().await
     }
 }

@@ -28,6 +28,7 @@ pub struct Allocation {
     #[serde(deserialize_with = "nullable")]
     pub desired_transition: Transition,
     pub client_status: ClientStatus,
+    pub client_description: String,
     #[serde(deserialize_with = "nullable")]
     pub task_states: BTreeMap<String, TaskState>,
     #[serde(deserialize_with = "nullable")]
@@ -92,7 +93,34 @@ pub struct TaskEvent {
     /// In nanoseconds, by the client's clock.
     pub time: i64,
     pub exit_code: i64,
+    pub signal: i64,
+    pub fails_task: bool,
+    #[serde(deserialize_with = "nullable")]
+    pub details: BTreeMap<String, String>,
+    pub restart_reason: String,
+    /// The client's words, which may quote anything that the task saw.
     pub display_message: String,
+}
+
+/// The last run of a check of Nomad's own. Its output is the application's reply, and is not read.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct CheckResult {
+    pub check: String,
+    pub mode: String,
+    pub status: CheckStatus,
+    /// In seconds, by the client's clock.
+    pub timestamp: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckStatus {
+    Success,
+    Failure,
+    #[default]
+    #[serde(other)]
+    Pending,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -196,6 +224,12 @@ impl Client {
         let reply: serde_json::Value =
             self.get("allocation.stats", path, READ).namespace(&allocation.namespace).json().await?;
         Ok(reply["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.keys().cloned()).collect())
+    }
+
+    /// By the checks' IDs. The allocation's client answers, and has none once the allocation has stopped.
+    pub async fn allocation_checks(&self, namespace: &str, id: &str) -> Result<BTreeMap<String, CheckResult>> {
+        let call = self.get("allocation.checks", format!("client/allocation/{}/checks", segment(id)), READ);
+        Ok(call.namespace(namespace).relayed().json::<Option<_>>().await?.unwrap_or_default())
     }
 
     pub async fn job_evaluations(&self, key: &JobKey) -> Result<Vec<Evaluation>> {

@@ -126,6 +126,10 @@ impl Watch {
         Self { hub, key, topics: Mutex::default() }
     }
 
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
     /// Call it before the read, so that no change can fall between the two.
     pub fn on(&self, topic: Topic) {
         let mut topics = self.topics.lock();

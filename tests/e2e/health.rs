@@ -97,3 +97,61 @@ fn a_revision_that_takes_too_long_is_stalled_and_still_recovers() {
     set_gpu(&world);
     assert_eq!(world.wait("web", "Healthy")["status"]["jobVersion"], 0);
 }
+
+#[test]
+fn a_slow_crash_loop_is_degraded_until_the_task_has_stayed_up() {
+    let world = World::new();
+    let (starts, fixed) = (|id: &str| world.runs(id), world.scratch("fixed"));
+    let looping = |id: &str| {
+        let (starts, fixed) = (world.scratch(id), fixed.display());
+        Job::service(id)
+            .script(&format!("echo >> {}; [ -e {fixed} ] && exec sleep 3600; sleep 5; exit 3", starts.display()))
+    };
+    let reschedule = "reschedule {\ndelay = \"5s\"\ndelay_function = \"constant\"\nunlimited = true\n}";
+    let jobs = [
+        looping("restarted").restart("attempts = 1000\ninterval = \"24h\"\ndelay = \"1s\""),
+        looping("replaced").in_group(reschedule),
+    ];
+    jobs.iter().for_each(|job| world.submit(job, json!({})));
+    wait_until("three starts", || jobs.iter().all(|job| starts(&job.id) >= 3));
+    std::fs::write(&fixed, "").unwrap();
+    for job in &jobs {
+        world.wait_for(&job.id, "the recovery", |it| {
+            reason(it) == "Healthy" && it["status"]["lastFailure"]["exitCode"] == 3
+        });
+        assert_eq!(world.reasons_since(&job.id, "Degraded"), ["Degraded", "Healthy"], "{}", job.id);
+    }
+}
+
+#[test]
+fn a_batch_run_is_judged_from_its_tasks() {
+    let world = World::new();
+    let task = |name: &str, more: &str, script: &str| {
+        format!(
+            "task {name:?} {{\ndriver = \"raw_exec\"\n{more}\nconfig {{\ncommand = \"/bin/sh\"\nargs = [\"-c\", {script:?}]\n}}\n}}"
+        )
+    };
+    let hook = |hook: &str, sidecar: bool| format!("lifecycle {{\nhook = {hook:?}\nsidecar = {sidecar}\n}}");
+    let helped = Job::batch("helped")
+        .in_group(&task("before", &hook("prestart", false), "true"))
+        .in_group(&task("beside", &hook("prestart", true), "exec sleep 3600"))
+        .in_group(&task("after", &hook("poststop", false), "true"));
+    let led = Job::batch("led").in_task("leader = true").in_group(&task("follower", "", "exec sleep 3600"));
+
+    // Nomad 2.0.3 ends a run for `max_run_duration` so. No such Nomad can be fetched for the tests.
+    let timed_out = |all: &mut Value| {
+        for allocation in all.as_array_mut().unwrap().iter_mut().filter(|it| it["ClientStatus"] == "complete") {
+            allocation["ClientDescription"] = json!("allocation exceeded max_run_duration");
+            allocation["TaskStates"]["t"]["Events"] = json!([{"Type": "Started"}, {"Type": "Killing"}, {"Type": "Terminated", "ExitCode": 0}, {"Type": "Killed"}]);
+        }
+    };
+    world.proxy.set_rule(move |request| match request.starts_with("GET /v1/job/slow/allocations") {
+        true => proxy::Action::Edit(timed_out),
+        false => proxy::Action::Forward,
+    });
+    [helped, led, Job::batch("slow")].iter().for_each(|job| world.submit(job, json!({})));
+    world.submit(&Job::idle("app"), json!({"dependsOn": [{"name": "slow"}]}));
+    ["helped", "led"].iter().for_each(|id| drop(world.wait(id, "Completed")));
+    world.wait_saying("slow", "JobFailed", "max_run_duration");
+    assert_eq!(reason(&world.reconcile("app")), "DependencyNotReady");
+}

@@ -42,6 +42,15 @@ groups:
           summary: A change feed is down.
           description: Connection {{ $labels.connection }} cannot list {{ $labels.feed }}. Check its address and its token.
 
+      - alert: NomadOperatorLastRunFailed
+        expr: sum by (namespace, job) (nomad_operator_resources{job="nomad-operator", condition="LastRunFailed"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The last run of a periodic job failed.
+          description: "Periodic jobs with the condition LastRunFailed: {{ $value }}. Its message has the cause."
+
       - alert: NomadOperatorResourcesStalled
         expr: sum by (namespace, job, kind, reason) (nomad_operator_resources{job="nomad-operator", condition="Stalled"}) > 0
         for: 15m

@@ -6,6 +6,7 @@
 {{- $env := list -}}
 {{- range $name, $value := dict
   "NOMAD_ADDR" $connection.address
+  "NOMAD_OPERATOR_NOMAD_UI_ADDRESS" $connection.uiAddress
   "NOMAD_REGION" $connection.region
   "NOMAD_NAMESPACE" $connection.nomadNamespace
   "NOMAD_TLS_SERVER_NAME" $tls.serverName

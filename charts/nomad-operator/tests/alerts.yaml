@@ -148,3 +148,17 @@ tests:
             exp_annotations:
               summary: The operator is falling behind.
               description: 250 resources wait for a pass. Check Nomad's latency, or raise --concurrency.
+
+  - name: a periodic job whose last run failed is still Ready, and is reported until a run succeeds
+    interval: 1m
+    input_series:
+      - {series: 'nomad_operator_resources{job="nomad-operator", condition="LastRunFailed", reason="Registered"}', values: 2+0x10 0+0x5}
+    alert_rule_test:
+      - alertname: NomadOperatorLastRunFailed
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: nomad-operator}
+            exp_annotations:
+              summary: The last run of a periodic job failed.
+              description: "Periodic jobs with the condition LastRunFailed: 2. Its message has the cause."
+      - {alertname: NomadOperatorLastRunFailed, eval_time: 13m, exp_alerts: []}

@@ -6,6 +6,7 @@ use super::api::{Ending, PlanStatus};
 use super::canonical;
 use super::compare::{self, implied};
 use super::counts::Counts;
+use super::jobspec::submission;
 use super::observe::Session;
 use super::plan::{Cause, Clearing, Remark, Step};
 use super::record::{JobClaim, Record};
@@ -13,7 +14,7 @@ use crate::api::annotation;
 use crate::api::common::{AdoptionPolicy, DriftPolicy};
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::driver::Held;
-use crate::nomad::jobs::{Job, Submission};
+use crate::nomad::jobs::Job;
 use crate::text::list;
 use crate::wake::fingerprint;
 
@@ -28,8 +29,14 @@ pub struct Refused {
 
 impl Session<'_> {
     pub async fn act(&mut self) -> Result<Verdict> {
-        let step = self.decide().await?;
+        let mut step = self.decide().await?;
         self.describe_job();
+        if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
+            self.explain_rollback(record).await?;
+        }
+        if !matches!(step, Step::Keep { .. }) {
+            self.memory.checks = Default::default();
+        }
         match step {
             Step::Keep { record, uses_retry, remark } => self.keep(record, uses_retry, remark).await,
             Step::Submit { intent, cause } => self.submit(intent, cause).await,
@@ -152,9 +159,10 @@ impl Session<'_> {
 
         let before = self.live.as_ref().map_or(0, Job::spec_index);
         let job = self.wanted(intent.runs_once || !intent.may_be_live(before)).await?;
-        let (client, key, submission) = (self.client, self.key.clone(), self.inputs.submission());
+        let (client, key, submission) = (self.client, self.key.clone(), self.inputs.submission(&self.pass.object.key));
 
-        let written = self.write_with_intent(&intent, client.register_job(&key, &job, before, &submission)).await?;
+        let written =
+            self.write_with_intent(&intent, Some(&job), client.register_job(&key, &job, before, &submission)).await?;
 
         let revision = &intent.revision;
         match cause {
@@ -213,7 +221,8 @@ impl Session<'_> {
         job.0["Stop"] = serde_json::json!(self.spec.stopped);
         implied::remove_repeats(&mut job);
         let index = self.live.as_ref().map_or(0, Job::spec_index);
-        let source = Submission::note(&format!("This is a copy of job version {}.", job.version()));
+        let source =
+            submission::note(&self.pass.object.key, &format!("This is a copy of job version {}.", job.version()));
         self.client.register_job(&self.key, &job, index, &source).await.map(drop).map_err(|error| self.refusal(error))
     }
 
@@ -239,7 +248,7 @@ impl Session<'_> {
         self.pass.require_dependencies().await?;
         let (client, key) = (self.client, self.key.clone());
         let live = self.live.clone().ok_or_else(|| Verdict::raced("The job in Nomad"))?;
-        let written = self.write_with_intent(&intent, client.redeploy_job(&key, &live)).await?;
+        let written = self.write_with_intent(&intent, None, client.redeploy_job(&key, &live)).await?;
         self.pass.acted("Submitted", format!("Deploying revision {} of {key} again", intent.revision));
         client.reschedule_job(&key).await?;
         self.confirm(Record { outcome: None, ..intent }, |index| index == written).await
@@ -250,6 +259,7 @@ impl Session<'_> {
     async fn write_with_intent<T>(
         &mut self,
         intent: &Record,
+        job: Option<&Job>,
         write: impl Future<Output = crate::nomad::Result<T>>,
     ) -> Result<T> {
         let attempt = fingerprint((self.pass.object.request(), &self.inputs.digest, self.access.fingerprint()));
@@ -278,6 +288,10 @@ impl Session<'_> {
             (self.retry, self.is_owned) = (None, true);
             self.mirror(intent);
         }
+        let written = match (written, job) {
+            (Err(error), Some(job)) => Err(self.explain_denial(error, job).await),
+            (written, _) => written,
+        };
         let written = written.map_err(|error| self.refusal(error));
         if let Some(verdict) = written.as_ref().err().filter(|verdict| verdict.next != Next::Again) {
             let rest = rest.unwrap_or(Duration::from_millis(250)).min(Duration::from_secs(30));

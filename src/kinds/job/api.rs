@@ -86,12 +86,51 @@ pub struct JobSpec {
     /// promotion does not count, and nothing is stopped.
     #[schemars(pattern(duration::PATTERN))]
     pub timeout: Option<String>,
+    /// What is followed after the rollout.
+    #[serde(default, skip_serializing_if = "HealthSpec::is_default")]
+    pub health: HealthSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HealthSpec {
+    /// How often each allocation's service checks are read, if Nomad is their provider. The default
+    /// is `30s`, and `0s` turns it off.
+    #[schemars(pattern(duration::PATTERN))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_interval: Option<String>,
+    /// For a periodic job: whether a failed last run is only reported (`Report`), or also makes the
+    /// resource Stalled (`Require`).
+    #[serde(default)]
+    pub runs: RunsPolicy,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RunsPolicy {
+    #[default]
+    Report,
+    Require,
+}
+
+impl HealthSpec {
+    // Keeps a default out of the CRD, so that no stored resource gains a field.
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl JobSpec {
     pub fn timeout(&self) -> Result<Option<Duration>> {
         let timeout = self.timeout.as_deref().map(duration::parse).transpose();
         timeout.map_err(|cause| Reason::InvalidSpec.because(format!("spec.timeout: {cause}")))
+    }
+
+    /// `None` if checks are not followed.
+    pub fn check_interval(&self) -> Result<Option<Duration>> {
+        let interval = duration::parse_or_zero(self.health.check_interval.as_deref().unwrap_or("30s"));
+        let interval =
+            interval.map_err(|cause| Reason::InvalidSpec.because(format!("spec.health.checkInterval: {cause}")))?;
+        Ok(Some(interval).filter(|interval| !interval.is_zero()))
     }
 }
 
@@ -184,6 +223,15 @@ pub struct JobStatus {
     /// What would change, while a change is held back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,
+    /// The job's page in Nomad's UI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The last failure that was seen. It stays after the job has recovered or been rolled back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_failure: Option<Failure>,
+    /// The runs of a periodic job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs: Option<RunsStatus>,
     /// The operator's notes on the applied revision. They keep a batch job from running again when
     /// a restored snapshot has rewound its claim.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -259,6 +307,115 @@ pub struct Applied {
     /// The counts that preserved groups last had in Nomad.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub counts: Vec<String>,
+    /// What is still wrong with its allocations, which outlasts Nomad's record of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub troubles: Vec<Trouble>,
+    /// How far the runs of a periodic job have been judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs: Option<RunsNotes>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    /// When it happened, or else when it was first seen.
+    pub time: String,
+    /// The revision that failed.
+    pub revision: String,
+    /// The Nomad namespace of the allocation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nomad_namespace: Option<String>,
+    /// The allocation's ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation: Option<String>,
+    /// The name of its node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// Its task group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The task, if one is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// The task's exit code, if it exited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i64>,
+    /// What went wrong, in the operator's words.
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trouble {
+    /// What ends it.
+    pub kind: TroubleKind,
+    /// The place that the allocation fills: its name, or in a system job its node's ID.
+    pub slot: String,
+    /// The index at which the allocation was created.
+    pub index: u64,
+    /// For how many milliseconds the task ran before it crashed.
+    pub crashed_after: u64,
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+/// The worst is last.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub enum TroubleKind {
+    #[default]
+    Waiting,
+    Lost,
+    Check,
+    Crashed,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunsStatus {
+    /// How many runs have not ended.
+    pub running: u64,
+    /// The run that ended last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<LastRun>,
+    /// When a run last succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_success_time: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LastRun {
+    /// The ID of the run's own job.
+    pub job_id: String,
+    /// How it ended.
+    pub outcome: RunOutcome,
+    /// When it ended.
+    pub time: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RunOutcome {
+    Succeeded,
+    Failed,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunsNotes {
+    /// The start of the digest of the job that the runs are of.
+    pub revision: String,
+    /// The start of a digest of the retry token.
+    pub retry: String,
+    /// Runs created before this index are of an earlier revision.
+    pub after: u64,
+    /// Runs that ended up to this index have been judged.
+    pub judged: u64,
+    /// Why the last run failed, until that is cleared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// How a submission ended, where that must be remembered after Nomad has forgotten it.

@@ -13,9 +13,9 @@ use super::record::{Live, Record};
 use super::{canonical, remove};
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::connect::Access;
+use crate::nomad::Client;
 use crate::nomad::jobs::{Job, JobKey};
 use crate::nomad::plan::{JobPlan, Updates};
-use crate::nomad::{self, Client};
 
 pub struct Case<'a> {
     pub spec: &'a JobSpec,
@@ -235,24 +235,6 @@ impl<'a> Case<'a> {
             destructive: total(|updates| updates.destructive_update),
             in_place: total(|updates| updates.in_place_update),
             stop: total(|updates| updates.stop),
-        }
-    }
-
-    /// The verdict for an error from a call that carried the job.
-    pub fn refusal(&self, error: nomad::Error) -> Verdict {
-        let redact = |words: &str| self.inputs.redact(words, self.rendered.as_ref().map(|rendered| &rendered.job));
-        match error {
-            nomad::Error::Rejected(words) if words.contains("nonexistent namespace") => {
-                let message =
-                    format!("Nomad namespace {:?} does not exist; create it, or name another", self.key.namespace);
-                Reason::InvalidSpec.because(message).with_backoff()
-            }
-            nomad::Error::Rejected(words) => {
-                nomad::Error::Rejected(redact(&words.replace("1 error occurred:", "").replace("\t* ", ""))).into()
-            }
-            nomad::Error::Unanswered(words) => nomad::Error::Unanswered(redact(&words)).into(),
-            nomad::Error::Raced => Verdict::raced("The job in Nomad"),
-            other => other.into(),
         }
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::api::JobSpec;
 use super::case::Case;
 use super::health::has_succeeded;
-use super::jobspec::{Gathered, Inputs, drop_unknown_keys, render, variables, wrap};
+use super::jobspec::{Gathered, Inputs, drop_unknown_keys, render, submission, variables, wrap};
 use super::record::{JobClaim, claim_key};
 use super::{JobKind, tidy};
 use crate::api::annotation;
@@ -114,7 +114,7 @@ async fn from_sources(client: &Client, key: &JobKey, live: &Job) -> Result<Vec<V
         let Some(stored) = client.job_submission(key, version).await?.filter(|stored| stored.format == "hcl2") else {
             continue;
         };
-        let spec = wrap::Jobspec::read(stored.source.as_bytes()).and_then(|jobspec| {
+        let spec = wrap::Jobspec::read(submission::without_heading(&stored.source).as_bytes()).and_then(|jobspec| {
             let from_files =
                 variables::read_file(&crate::text::decode(stored.variables.as_bytes()).unwrap_or_default())?;
             Ok(json!({"jobspec": jobspec.text(), "variables": jobspec.variables(&from_files, &stored.variable_flags)?}))

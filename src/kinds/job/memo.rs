@@ -56,7 +56,7 @@ pub fn watch_job(pass: &Pass, access: &Access, key: &JobKey) {
 
 /// The status is part of it, so that one which was lost or never written is made anew.
 fn basis(pass: &Pass, access: &Access, status: &JobStatus) -> u64 {
-    let JobStatus { common, job_id, nomad_namespace, job_type, job_version, groups, deployment, applied, plan: _ } =
+    let JobStatus { common, job_id, nomad_namespace, job_type, job_version, groups, deployment, applied, url, .. } =
         status;
     let details = serde_json::to_vec(&(
         &common.revision,
@@ -67,6 +67,7 @@ fn basis(pass: &Pass, access: &Access, status: &JobStatus) -> u64 {
         groups.first(),
         deployment,
         applied,
+        url,
     ));
     fingerprint((pass.fingerprint(), access.fingerprint(), details.ok()))
 }

@@ -24,6 +24,7 @@ pub type Owned = (JobKey, String);
 pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
     let (spec, access) = (request.spec::<JobSpec>()?, request.access);
     spec.timeout()?;
+    spec.check_interval()?;
     let inputs = Inputs::new(&spec, &gather(lookup, &spec).await?)?;
     let rendered = render(&access.connection, &inputs).await?;
     let key = rendered.key.clone();

@@ -223,6 +223,17 @@ pub fn merge(
     revision: &str,
     is_superseded: bool,
 ) -> Option<Record> {
+    let mut record = reconcile_with_status(claimed, applied, revision, is_superseded);
+    record.iter_mut().flat_map(|record| &mut record.outcome).for_each(Outcome::drop_quotation);
+    record
+}
+
+fn reconcile_with_status(
+    claimed: Option<Record>,
+    applied: Option<&Applied>,
+    revision: &str,
+    is_superseded: bool,
+) -> Option<Record> {
     let Some(applied) = applied else { return claimed };
     match claimed {
         Some(mut record) if record.at == applied.at && record.job == applied.job => {
@@ -265,11 +276,22 @@ pub fn merge(
 
 impl Ending {
     pub fn because(self, message: impl AsRef<str>) -> Outcome {
-        Outcome { reason: self, message: crate::text::clip(message.as_ref(), 600) }
+        Outcome { reason: self, message: crate::text::clip(message.as_ref(), 900) }
     }
 }
 
 impl Outcome {
+    /// The first release ended some messages with a task event's own text, which may hold a secret.
+    fn drop_quotation(&mut self) {
+        let report = self.message.split_once(" of allocation ").and_then(|(_, rest)| rest.split_once(' '));
+        let report = report
+            .map(|(_, rest)| rest)
+            .filter(|it| it.starts_with("reports ") || it.starts_with("waits for a template: "));
+        if let Some(quotation) = report.and_then(|report| report.find(": ").map(|colon| report.len() - colon)) {
+            self.message.truncate(self.message.len() - quotation);
+        }
+    }
+
     pub fn verdict(&self, revision: &str) -> Verdict {
         let (message, retry) = (&self.message, annotation::RETRY);
         let fix = format!("Fix the spec, or set the annotation {retry} to a new value to try it again");
@@ -296,6 +318,23 @@ mod tests {
     #[test]
     fn a_format_1_claim_opens_whole() {
         assert_eq!(serde_json::to_string(&serde_json::from_str::<JobClaim>(STORED).unwrap()).unwrap(), STORED);
+    }
+
+    #[test]
+    fn a_stored_quotation_of_a_task_is_dropped() {
+        let start = "The job failed: 0 of 1; in group g, task t of allocation 1234abcd";
+        for (stored, kept) in [
+            ("reports Driver Failure: no file: SECRET", "reports Driver Failure"),
+            ("waits for a template: Missing: SECRET", "waits for a template"),
+            ("has a template error: it does not parse", "has a template error: it does not parse"),
+        ] {
+            let record =
+                Record { outcome: Some(Ending::JobFailed.because(format!("{start} {stored}"))), ..Record::default() };
+            assert_eq!(
+                merge(Some(record), None, "r", false).unwrap().outcome.unwrap().message,
+                format!("{start} {kept}")
+            );
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::api::{Applied, DeploymentStatus, Ending, JobStatus};
-use super::health::{self, Health, Runtime, Subject};
+use super::health::{self, Health};
 use super::memo::Memo;
 use super::observe::Session;
 use super::record::Record;
@@ -25,6 +25,7 @@ impl Session<'_> {
         }
         self.status.job_id = Some(self.key.id.clone());
         self.status.nomad_namespace = Some(self.key.namespace.clone());
+        self.status.url = Some(self.key.ui_url(&self.access.ui_address));
         let job = self.live.as_ref().or(self.rendered.as_ref().map(|rendered| &rendered.job));
         self.status.job_type = job.map(|job| job.job_type().name()).or(self.status.job_type.take());
         if let Some(applied) = &mut self.status.applied {
@@ -45,6 +46,7 @@ impl Session<'_> {
             *self.status = JobStatus { common: std::mem::take(&mut self.status.common), ..JobStatus::default() };
             self.describe_job();
         }
+        let runs = self.status.applied.as_mut().and_then(|applied| applied.runs.take());
         let same = self.status.applied.take().filter(|applied| applied.at == record.at);
         self.status.common.revision = Some(record.revision.clone());
         self.status.applied = Some(Applied {
@@ -57,6 +59,7 @@ impl Session<'_> {
             unready_since: same.as_ref().map_or(Some(self.pass.now.as_millisecond()), |same| same.unready_since),
             exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),
             counts: self.counts.0.clone(),
+            runs: runs.filter(|notes| record.job.starts_with(&notes.revision) || notes.failure.is_none()),
             ..same.unwrap_or_default()
         });
     }
@@ -77,16 +80,19 @@ impl Session<'_> {
             return Ok(outcome.verdict(&record.revision));
         }
 
-        let runtime = self.read_runtime(&live, is_new_job).await?;
-        let Health { mut verdict, groups, mut outcome } = health::assess(&Subject {
-            job: &live,
-            runtime: &runtime,
-            revision: &record.revision,
-            was_ready: self.status.applied.as_ref().is_some_and(|applied| applied.unready_since.is_none()),
-            run_versions: self.run_versions(&record, &live),
-            now: k8s_openapi::jiff::Timestamp::now(),
-            redact: &|text| self.inputs.redact(text, Some(&live)),
-        });
+        let (Health { mut verdict, groups, mut outcome, troubles }, runtime) =
+            self.assess(&live, &record, is_new_job).await?;
+        if live.job_type() == JobType::Periodic && !self.spec.stopped {
+            verdict = self.follow_runs(&live, &record, is_new_job, verdict).await?;
+        }
+        if !self.spec.stopped {
+            let ended =
+                outcome.as_ref().filter(|it| it.reason != Ending::Completed && Some(it.reason) != record.ending());
+            let worst = troubles.first().map(|trouble| trouble.failure.clone());
+            let failure = ended.map(|it| worst.unwrap_or_else(|| self.plain_failure(&record.revision, &it.message)));
+            self.status.remember(troubles);
+            self.status.last_failure = failure.or(self.status.last_failure.take());
+        }
         self.status.groups = groups;
         self.status.deployment =
             runtime.deployment.as_ref().map(|it| DeploymentStatus { id: it.id.clone(), status: it.status.clone() });
@@ -125,43 +131,12 @@ impl Session<'_> {
         self.apply_timeout(verdict)
     }
 
-    fn run_versions(&self, record: &Record, live: &Job) -> std::ops::RangeInclusive<u64> {
+    pub fn run_versions(&self, record: &Record, live: &Job) -> std::ops::RangeInclusive<u64> {
         let first =
             record.pending.as_ref().map_or(record.live.as_ref().map(|known| known.version), |pending| pending.version);
         let first = first.unwrap_or(live.version());
         // A stop makes a version of the same job. An edit in Nomad makes one that is not our run.
         first..=if record.vouches_for(live, self.spec.count_policy) { live.version() } else { first }
-    }
-
-    async fn read_runtime(&mut self, live: &Job, is_new_job: bool) -> Result<Runtime> {
-        let job_type = live.job_type();
-        let is_idle = live.groups().iter().all(|group| group["Count"] == 0) && !job_type.runs_once();
-        if matches!(job_type, JobType::Periodic | JobType::Parameterized) || is_idle && is_new_job {
-            return Ok(Runtime::default());
-        }
-        if is_idle {
-            // Only a write to the job can give it an allocation, so there is nothing to follow.
-            let allocations = self.client.job_allocations(&self.key).await?;
-            if !allocations.iter().any(|allocation| allocation.is_active()) {
-                return Ok(Runtime::default());
-            }
-        }
-        self.pass.watch.on(self.access.connection.jobs().mirror.activity_topic(&self.key));
-        self.feed.is_followed = true;
-        let mut evaluations = self.client.job_evaluations(&self.key).await?;
-        evaluations.retain(|evaluation| evaluation.create_index >= live.create_index());
-        let allocations = self.client.job_allocations(&self.key).await?;
-        let deployment = if job_type.runs_once() { None } else { self.client.job_deployment(&self.key).await? };
-        if deployment
-            .as_ref()
-            .is_some_and(|it| it.job_create_index >= live.create_index() && it.job_version > live.version())
-        {
-            // Ours may have failed since the job was read, and its allocations would not show that.
-            return Err(Verdict::raced("The job in Nomad"));
-        }
-        let is_current =
-            |it: &Deployment| (it.job_version, it.job_create_index) == (live.version(), live.create_index());
-        Ok(Runtime { evaluations, allocations, deployment: deployment.filter(is_current) })
     }
 
     async fn promote_if_asked(&mut self, deployment: &Deployment, revision: &str) -> Result<Option<Verdict>> {

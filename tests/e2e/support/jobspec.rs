@@ -96,6 +96,17 @@ impl Job {
         self.in_group(&format!("scaling {{\nmin = {min}\nmax = {max}\n}}"))
     }
 
+    /// A scaling block and a Consul check with this argument. Nomad's plan names no edit to that.
+    pub fn hidden_argument(self, argument: &str) -> Self {
+        let check = format!("type = \"script\"\ntask = \"t\"\ncommand = \"/bin/true\"\nargs = [{argument:?}]");
+        self.scaling(0, 3)
+            .in_group(&format!("service {{\ncheck {{\n{check}\ninterval = \"10s\"\ntimeout = \"2s\"\n}}\n}}"))
+    }
+
+    pub fn template(self, data: &str, more: &str) -> Self {
+        self.in_task(&format!("template {{\ndestination = \"local/file\"\nsplay = \"0s\"\ndata = {data:?}\n{more}\n}}"))
+    }
+
     pub fn needs_gpu(self) -> Self {
         self.in_group("constraint {\nattribute = \"${meta.gpu}\"\nvalue = \"true\"\n}")
     }

@@ -109,11 +109,16 @@ impl World {
              consul {{\naddress = {0:?}\nservice_identity {for_consul}\ntask_identity {for_consul}\n}}",
             consul.url
         );
+        (Self::configured(&config), consul)
+    }
+
+    /// One server, with more configuration.
+    pub fn configured(hcl: &str) -> Self {
         let mut nomad = Nomad::start(SERVER_ONLY);
-        nomad.configure("s0", &config, &[]);
+        nomad.configure("s0", hcl, &[]);
         nomad.restart("s0");
         nomad.wait_ready();
-        (Self::around(Namespace::new(), nomad, |_, _| {}), consul)
+        Self::around(Namespace::new(), nomad, |_, _| {})
     }
 
     /// A NomadConnection that reaches Nomad directly, over mutual TLS.
@@ -201,6 +206,42 @@ impl World {
             self.nomad.call(Method::PUT, "system/gc", None).unwrap();
             self.nomad.find(&format!("job/{id}")).is_none()
         });
+    }
+
+    /// Forces garbage collection until Nomad has none of the job's allocations that have ended.
+    pub fn collect_allocations(&self, id: &str) {
+        wait_until("the allocations to be collected", || {
+            self.nomad.call(Method::PUT, "system/gc", None).unwrap();
+            self.allocations(id).iter().all(|it| it["ClientStatus"] == "running")
+        });
+    }
+
+    /// All that the operator has said or stored: statuses, events, its log and its claims.
+    pub fn everything_said(&self) -> String {
+        let read = |it: &Value| {
+            self.nomad.get(&format!(
+                "var/{}?namespace={}",
+                it["Path"].as_str().unwrap(),
+                it["Namespace"].as_str().unwrap()
+            ))
+        };
+        let statuses: Vec<Value> = self.history().iter_mut().map(|it| it["status"].take()).collect();
+        let claims: Vec<Value> = self.claims().iter().map(read).collect();
+        json!([statuses, self.events(), self.operator.process.log(), claims]).to_string()
+    }
+
+    /// The reasons that the resource has had since it first had `first`, without repeats.
+    pub fn reasons_since(&self, resource: &str, first: &str) -> Vec<String> {
+        let mut reasons: Vec<String> = self.history_of(resource).iter().map(|it| reason(it).to_owned()).collect();
+        reasons.dedup();
+        reasons.into_iter().skip_while(|reason| reason != first).collect()
+    }
+
+    /// Plans one NomadJob.
+    pub fn plan_job(&self, name: &str, spec: Value) -> (i32, String) {
+        let manifest = json!({"apiVersion": crate::stack::kube::API, "kind": "NomadJob", "metadata": {"name": name}, "spec": spec});
+        self.nomad.sandbox.write("job.yaml", manifest.to_string());
+        self.plan("-f job.yaml")
     }
 
     pub fn claims(&self) -> Vec<Value> {

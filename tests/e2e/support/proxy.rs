@@ -6,12 +6,14 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use super::Nomad;
+use super::{Nomad, Value};
 
 pub enum Action {
     Forward,
     /// Answers in Nomad's place.
     Reply(u16, &'static str, &'static str),
+    /// Edits Nomad's JSON reply, to show what only another version of Nomad would send.
+    Edit(fn(&mut Value)),
     /// Nomad acts on the request, and its reply is lost.
     DropReply,
     /// The same, and only the start of the reply gets through.
@@ -174,6 +176,17 @@ fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::R
                 "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nlocation: /\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}",
                 text.len()
             )
+        }
+        Action::Edit(edit) => {
+            // A reply to HTTP/1.0 is not sent in chunks.
+            let (mut server, mut reply) = (TcpStream::connect(upstream)?, String::new());
+            server.write_all(&[head.replacen("HTTP/1.1", "HTTP/1.0", 1).as_bytes(), &body].concat())?;
+            server.read_to_string(&mut reply)?;
+            let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+            let mut body = serde_json::from_str(body)?;
+            edit(&mut body);
+            let head: Vec<&str> = head.lines().filter(|line| !line.starts_with("Content-Length")).collect();
+            write!(client, "{}\r\n\r\n{body}", head.join("\r\n"))
         }
         Action::DropReply => io::copy(&mut forward()?, &mut io::sink()).map(drop),
         Action::HalfReply => {

@@ -159,6 +159,46 @@ fn every_kind_at_rest_is_left_alone_and_can_still_be_edited_and_deleted() {
 }
 
 #[test]
+fn an_edit_that_the_release_dropped_is_reported_and_sent_only_when_asked() {
+    let mut world = released_world();
+    let service = |id: &str, argument: &str| Job::idle(id).hidden_argument(argument);
+    // A batch job that no node can run would never end, so its hidden field is one that needs no Consul.
+    for tags in [["a", "b"], ["b", "a"]] {
+        let service = format!("service {{\nprovider = \"nomad\"\nname = \"batch\"\ntags = {tags:?}\n}}");
+        world.submit(&world.counting_batch("batch").scaling(0, 3).in_group(&service), json!({}));
+        world.wait("batch", "Completed");
+    }
+    for id in ["retried", "edited"] {
+        ["old", "new"].iter().for_each(|argument| drop(world.deploy(&service(id, argument), json!({}))));
+    }
+    let argument = |world: &World, id| world.job(id)["TaskGroups"][0]["Services"][0]["Checks"][0]["Args"][0].take();
+    assert_eq!((argument(&world, "retried"), world.runs("batch")), (json!("old"), 1));
+    let writes = world.proxy.writes();
+
+    upgrade_world(&mut world);
+    for id in ["retried", "edited"] {
+        let drifted = world.wait_saying(id, "Drifted", "group g: Service.Check.Args");
+        assert_eq!(condition(&drifted, "Drifted")["status"], "True");
+    }
+    world.wait_saying("batch", "Drifted", "Service.Tags");
+    assert_contains(world.plan_job("retried", json!({"jobspec": service("retried", "new").hcl()})).1, "did not send");
+    world.collect("batch");
+    world.submit(&service("edited", "new").top("# A comment is no new revision."), json!({}));
+    world.operator.restart();
+    ["retried", "edited", "batch"].iter().for_each(|id| assert_eq!(reason(&world.reconcile(id)), "Drifted"));
+    assert_eq!(world.proxy.writes(), writes);
+
+    ["retried", "batch"].iter().for_each(|id| world.annotate(id, RETRY, "1"));
+    world.deploy(&service("edited", "newer"), json!({}));
+    assert!(condition(&world.wait("retried", "Healthy"), "Drifted").is_null());
+    world.wait("batch", "Completed");
+    assert_eq!(
+        json!([argument(&world, "retried"), argument(&world, "edited"), world.runs("batch")]),
+        json!(["new", "newer", 2])
+    );
+}
+
+#[test]
 fn a_cluster_keeps_its_pods_and_data_and_can_still_be_rolled_and_deleted() {
     const NOWHERE: &str = "http://127.0.0.1:1";
     let (namespace, operator) = install_release(NOWHERE, "unused");

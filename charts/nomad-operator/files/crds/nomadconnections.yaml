@@ -165,6 +165,13 @@ spec:
                 required:
                 - name
                 type: object
+              uiAddress:
+                description: >-
+                  Where people reach Nomad's UI, for each job's `status.url`. The default is
+                  `address`.
+                maxLength: 2048
+                pattern: ^[Hh][Tt][Tt][Pp][Ss]?://[^\s@?#]+$
+                type: string
             required:
             - address
             type: object

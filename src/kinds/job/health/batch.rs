@@ -1,9 +1,10 @@
 //! How a run of a batch or sysbatch job stands. Nomad calls the job dead both when it has succeeded
-//! and when it has failed, so the allocations decide.
+//! and when it has failed, and an allocation complete both when it has finished and when it was killed. So the
+//! tasks decide.
 
-use super::{Health, Subject, words};
+use super::{Health, Subject, clause, task, trouble, worst_first};
 use crate::api::verdict::Reason;
-use crate::kinds::job::api::Ending;
+use crate::kinds::job::api::{Ending, TroubleKind};
 use crate::nomad::runtime::{Allocation, ClientStatus};
 
 pub fn assess(subject: &Subject) -> Health {
@@ -11,14 +12,16 @@ pub fn assess(subject: &Subject) -> Health {
     let is_blocked = runtime.evaluations.iter().any(|evaluation| evaluation.is_blocked());
     let is_scheduling = runtime.evaluations.iter().any(|evaluation| evaluation.is_pending());
     let mut groups = Vec::new();
-    let (mut unfinished, mut unplaced) = (Vec::new(), None);
+    let (mut unfinished, mut collected, mut unplaced) = (Vec::new(), Vec::new(), None);
     for group in subject.groups() {
-        let latest = group
-            .latest(subject.is_on_every_node(), |allocation| subject.run_versions.contains(&allocation.job_version));
-        let desired =
-            if subject.is_on_every_node() { (latest.len() as u64).max(group.count().min(1)) } else { group.count() };
+        let latest = group.latest(subject, |allocation| subject.run_versions.contains(&allocation.job_version));
+        let failed: Vec<_> =
+            subject.collected(&group).filter(|it| matches!(it.kind, TroubleKind::Failed | TroubleKind::Lost)).collect();
+        let placed = (latest.len() + failed.len()) as u64;
+        let desired = if subject.is_on_every_node() { placed.max(group.count().min(1)) } else { group.count() };
         let completed = latest.iter().filter(|allocation| has_succeeded(allocation)).count();
-        if (latest.len() as u64) < desired
+        collected.extend(failed.into_iter().cloned());
+        if placed < desired
             || is_blocked && subject.placement_failure(group.name).is_some() && subject.is_on_every_node()
         {
             unplaced.get_or_insert(group.name);
@@ -33,10 +36,10 @@ pub fn assess(subject: &Subject) -> Health {
         return Health::ended(Ending::Completed.because(progress), subject, groups);
     }
 
-    let trouble = unfinished.iter().find_map(|allocation| {
-        Some(format!("; in group {}, {}", allocation.task_group, words::trouble(allocation, subject.redact)?))
-    });
-    let trouble = trouble.unwrap_or_default();
+    let has_failures = !(unfinished.is_empty() && collected.is_empty());
+    let troubles = unfinished.iter().filter_map(|allocation| subject.trouble(allocation, |_| false));
+    let troubles = worst_first(troubles.chain(collected).collect());
+    let trouble = clause(&troubles);
     let is_active =
         unfinished.iter().any(|allocation| allocation.is_active() || allocation.client_status == ClientStatus::Unknown);
     let is_replaced = !subject.run_versions.contains(&job.version());
@@ -50,7 +53,7 @@ pub fn assess(subject: &Subject) -> Health {
         _ if is_replaced => {
             Some(Ending::OutcomeUnknown.because(format!("The job was changed in Nomad before it finished: {progress}")))
         }
-        _ if !unfinished.is_empty() => Some(Ending::JobFailed.because(format!("The job failed: {progress}{trouble}"))),
+        _ if has_failures => Some(Ending::JobFailed.because(format!("The job failed: {progress}{trouble}"))),
         // A sysbatch job that fits no node is dead, and still runs once one fits.
         _ if subject.is_on_every_node() => None,
         _ => Some(
@@ -58,21 +61,20 @@ pub fn assess(subject: &Subject) -> Health {
         ),
     };
     let verdict = match (outcome, unplaced) {
-        (Some(outcome), _) => return Health::ended(outcome, subject, groups),
+        (Some(outcome), _) => return Health { troubles, ..Health::ended(outcome, subject, groups) },
         (None, Some(group)) if is_blocked && subject.placement_failure(group).is_some() || is_over && !is_active => {
             subject.blocked(group)
         }
         _ => Reason::Running.because(format!("{progress}{trouble}")),
     };
-    Health::of(verdict, groups)
+    Health { troubles, ..Health::of(verdict, groups) }
 }
 
-/// An allocation that was killed is "complete" too.
+/// Each task has ended by itself with code 0, or was a sidecar or follower of one that did.
 pub fn has_succeeded(allocation: &Allocation) -> bool {
     let tasks = || allocation.task_states.values();
-    let was_killed = tasks().flat_map(|task| &task.events).any(|event| event.kind == "Killing");
-    let ran_through = tasks().any(|task| task.events.iter().any(|event| event.kind == "Terminated"));
     allocation.client_status == ClientStatus::Complete
-        && !tasks().any(|task| task.failed)
-        && (allocation.is_wanted() || ran_through && !was_killed)
+        && !trouble::ran_out_of_time(allocation)
+        && tasks().any(task::ran_through)
+        && tasks().all(|it| task::ran_through(it) || task::was_dismissed(it))
 }

@@ -1,18 +1,25 @@
-//! Whether a job is healthy. Pure functions of the job, what the scheduler made of it, and the time.
+//! Whether a job is healthy. Pure functions of the job, what the scheduler made of it, the time, and
+//! the troubles that were seen before: Nomad collects a failed allocation, and that mends nothing.
 
 mod batch;
+mod cause;
+mod placement;
 mod service;
+mod task;
 #[cfg(test)]
 mod tests;
-mod words;
+mod trouble;
 
 pub use self::batch::has_succeeded;
-pub use self::words::placement;
+pub use self::placement::placement;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::api::{GroupStatus, Outcome};
+use super::api::{Failure, GroupStatus, Outcome, Trouble};
 use crate::api::verdict::{Reason, Verdict};
+use crate::connect::Checks;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, Evaluation};
 
@@ -23,6 +30,12 @@ pub struct Runtime {
     pub allocations: Vec<Allocation>,
     /// That of the current version.
     pub deployment: Option<Deployment>,
+    /// By allocation, for those whose checks are followed.
+    pub checks: BTreeMap<String, Checks>,
+    /// For a system job, by group: on how many more nodes the scheduler would place it now.
+    pub unplaced: Option<BTreeMap<String, u64>>,
+    /// Of the nodes on which a system job's allocation was lost, those that are still down.
+    pub down_nodes: BTreeSet<String>,
 }
 
 pub struct Subject<'a> {
@@ -34,7 +47,9 @@ pub struct Subject<'a> {
     /// For a batch job, the job versions that belong to the run.
     pub run_versions: std::ops::RangeInclusive<u64>,
     pub now: Timestamp,
-    /// For any text from Nomad that may quote the job.
+    pub remembered: &'a [Trouble],
+    pub is_public: cause::IsPublic<'a>,
+    /// For the scheduler's text, which may quote the job.
     pub redact: &'a (dyn Fn(&str) -> String + Sync),
 }
 
@@ -43,6 +58,8 @@ pub struct Health {
     pub groups: Vec<GroupStatus>,
     /// Set if the run or the deployment has ended in a way that must be remembered.
     pub outcome: Option<Outcome>,
+    /// What to remember, the worst first.
+    pub troubles: Vec<Trouble>,
 }
 
 pub fn assess(subject: &Subject) -> Health {
@@ -56,6 +73,33 @@ pub fn assess(subject: &Subject) -> Health {
     }
 }
 
+/// For a run of a periodic job, which has no history of its own.
+pub fn assess_run(subject: &Subject) -> Health {
+    batch::assess(&Subject { run_versions: 0..=subject.job.version(), remembered: &[], ..*subject })
+}
+
+/// Why the deployment of a job version failed, now that another version has taken its place.
+pub fn rollout_failure(subject: &Subject) -> Option<Failure> {
+    let has_failed = |it: &&Allocation| {
+        it.job_version == subject.job.version()
+            && (it.deployment_status.healthy == Some(false)
+                || matches!(it.client_status, ClientStatus::Failed | ClientStatus::Lost))
+    };
+    let troubles =
+        subject.runtime.allocations.iter().filter(has_failed).filter_map(|it| subject.trouble(it, |_| false));
+    let worst = worst_first(troubles.collect()).into_iter().next().or_else(|| subject.remembered.first().cloned());
+    worst.map(|trouble| trouble.failure)
+}
+
+fn worst_first(mut troubles: Vec<Trouble>) -> Vec<Trouble> {
+    troubles.sort_by_key(|trouble| std::cmp::Reverse((trouble.kind, trouble.index)));
+    troubles
+}
+
+fn clause(troubles: &[Trouble]) -> String {
+    troubles.first().map(|trouble| trouble.failure.clause()).unwrap_or_default()
+}
+
 /// For a job that is stopped because the spec says so.
 pub fn assess_stopped(allocations: &[Allocation]) -> Verdict {
     match allocations.iter().filter(|allocation| allocation.is_active()).count() {
@@ -66,11 +110,11 @@ pub fn assess_stopped(allocations: &[Allocation]) -> Verdict {
 
 impl Health {
     fn of(verdict: Verdict, groups: Vec<GroupStatus>) -> Self {
-        Self { verdict, groups, outcome: None }
+        Self { verdict, groups, outcome: None, troubles: Vec::new() }
     }
 
     fn ended(outcome: Outcome, subject: &Subject, groups: Vec<GroupStatus>) -> Self {
-        Self { verdict: outcome.verdict(subject.revision), groups, outcome: Some(outcome) }
+        Self { verdict: outcome.verdict(subject.revision), groups, outcome: Some(outcome), troubles: Vec::new() }
     }
 }
 
@@ -103,6 +147,27 @@ impl<'a> Subject<'a> {
         matches!(self.job.job_type(), JobType::System | JobType::Sysbatch)
     }
 
+    fn slot<'b>(&self, allocation: &'b Allocation) -> &'b str {
+        if self.is_on_every_node() { &allocation.node_id } else { &allocation.name }
+    }
+
+    fn is_rolling_out(&self) -> bool {
+        self.runtime.deployment.as_ref().is_some_and(Deployment::is_under_way)
+    }
+
+    fn remembered_in(&self, group: &str) -> impl Iterator<Item = &'a Trouble> {
+        let group = Some(crate::text::clip(group, 128));
+        self.remembered.iter().filter(move |trouble| trouble.failure.group == group)
+    }
+
+    /// Those of `group` in whose slot Nomad has no allocation left, and no newer one either.
+    fn collected(&self, group: &Group<'a>) -> impl Iterator<Item = &'a Trouble> {
+        let is_visible = |trouble: &Trouble| {
+            group.allocations.iter().any(|it| self.slot(it) == trouble.slot && it.create_index >= trouble.index)
+        };
+        self.remembered_in(group.name).filter(move |trouble| !is_visible(trouble))
+    }
+
     /// Those since the current version was registered.
     fn evaluations(&self) -> impl Iterator<Item = &'a Evaluation> {
         self.runtime.evaluations.iter().filter(|evaluation| evaluation.create_index >= self.job.spec_index())
@@ -114,7 +179,7 @@ impl<'a> Subject<'a> {
             .evaluations()
             .filter_map(|evaluation| Some((evaluation.create_index, evaluation.failed_groups.get(group)?)));
         let (_, failure) = failures.max_by_key(|(index, _)| *index)?;
-        Some((self.redact)(&words::placement(failure)))
+        Some((self.redact)(&placement(failure)))
     }
 
     fn blocked(&self, group: &str) -> Verdict {
@@ -129,10 +194,10 @@ impl<'a> Group<'a> {
     }
 
     /// The newest of the allocations that `counts` accepts, for each slot or node.
-    fn latest(&self, by_node: bool, counts: impl Fn(&Allocation) -> bool) -> Vec<&'a Allocation> {
+    fn latest(&self, subject: &Subject, counts: impl Fn(&Allocation) -> bool) -> Vec<&'a Allocation> {
         let mut allocations: Vec<&Allocation> =
             self.allocations.iter().copied().filter(|allocation| counts(allocation)).collect();
-        let slot = |allocation: &'a Allocation| if by_node { &allocation.node_id } else { &allocation.name };
+        let slot = |allocation: &'a Allocation| subject.slot(allocation);
         allocations.sort_by_key(|allocation| (slot(allocation), std::cmp::Reverse(allocation.create_index)));
         allocations.dedup_by_key(|allocation| slot(allocation));
         allocations

@@ -3,14 +3,15 @@
 //! A deployment speaks only for its rollout: it stays successful, and a crashed allocation stays
 //! marked healthy. So the allocations have the last word.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Group, Health, Subject, words};
+use super::{Group, Health, Subject, clause, task, worst_first};
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Verdict};
-use crate::kinds::job::api::{Ending, GroupStatus};
+use crate::kinds::job::api::{Ending, GroupStatus, Trouble, TroubleKind};
 use crate::nomad::jobs::{items, named};
-use crate::nomad::runtime::{Allocation, ClientStatus, Deployment};
+use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, TaskState};
 
 /// Nomad's own default for `min_healthy_time`.
 const MIN_HEALTHY: Duration = Duration::from_secs(10);
@@ -20,8 +21,9 @@ struct Tally<'a> {
     status: GroupStatus,
     /// Allocations of the current version that are starting or running.
     placed: u64,
-    /// The newest allocation of the current version that something is wrong with.
-    trouble: Option<&'a Allocation>,
+    troubles: Vec<Trouble>,
+    /// Allocations whose only fault is a restart that a template or a person asked for.
+    restarting: u64,
     /// When the next one will have run for long enough.
     ripens_in: Option<Duration>,
 }
@@ -30,13 +32,14 @@ pub fn assess(subject: &Subject) -> Health {
     let tallies: Vec<Tally> = subject.groups().map(|group| tally(subject, &group)).collect();
     let groups = tallies.iter().map(|tally| tally.status.clone()).collect();
     let short = || tallies.iter().filter(|tally| tally.status.healthy < tally.status.desired);
-    let trouble = short().find_map(|tally| {
-        Some(format!("; in group {}, {}", tally.name, words::trouble(tally.trouble?, subject.redact)?))
-    });
-    let trouble = trouble.unwrap_or_default();
+    let troubles = worst_first(short().flat_map(|tally| tally.troubles.clone()).collect());
+    let trouble = clause(&troubles);
 
-    match subject.runtime.deployment.as_ref().filter(|deployment| deployment.has_failed()) {
+    let health = match subject.runtime.deployment.as_ref().filter(|deployment| deployment.has_failed()) {
         Some(deployment) => {
+            let unplaced = short().find_map(|tally| Some((tally.name, subject.placement_failure(tally.name)?)));
+            let unplaced = unplaced.filter(|_| trouble.is_empty());
+            let trouble = unplaced.map_or(trouble, |(group, why)| format!("; group {group} cannot be placed: {why}"));
             let message = format!(
                 "The deployment of job version {} ended: {}{trouble}",
                 deployment.job_version, deployment.status_description
@@ -50,7 +53,8 @@ pub fn assess(subject: &Subject) -> Health {
             }
             Health::of(verdict, groups)
         }
-    }
+    };
+    Health { troubles, ..health }
 }
 
 fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
@@ -68,7 +72,7 @@ fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
     let unplaced = tallies.iter().find(|tally| match subject.is_on_every_node() {
         true => {
             tally.status.desired > 0
-                && (tally.placed == 0 && tally.trouble.is_none() && !is_scheduling
+                && (tally.placed == 0 && tally.troubles.is_empty() && !is_scheduling
                     || is_blocked && subject.placement_failure(tally.name).is_some())
         }
         false => tally.placed < tally.status.desired && is_blocked && subject.placement_failure(tally.name).is_some(),
@@ -86,17 +90,27 @@ fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
 
     let desired: u64 = tallies.iter().map(|tally| tally.status.desired).sum();
     let healthy: u64 = tallies.iter().map(|tally| tally.status.healthy.min(tally.status.desired)).sum();
+    let restarting: u64 = tallies.iter().map(|tally| tally.restarting).sum();
     let progress = format!("{healthy} of {desired} allocations of job version {} are healthy", job.version());
     if let Some(deployment) = rollout {
         let paused = if deployment.status == "paused" { "; the deployment is paused in Nomad" } else { "" };
         Reason::Deploying.because(format!("{progress}{trouble}{paused}"))
     } else if outdated > 0 {
         Reason::Deploying.because(format!("{progress}{trouble}; still to be replaced or stopped: {outdated}"))
+    } else if healthy < desired && trouble.is_empty() && healthy + restarting >= desired {
+        Reason::Deploying.because(format!("{progress}; restarting on request: {restarting}"))
     } else if healthy < desired {
+        // Nomad replaces a system job's allocation only when it next evaluates the job.
+        let is_missing = |tally: &Tally| runtime.unplaced.as_ref().is_some_and(|it| it.get(tally.name) > Some(&0));
+        let fix = if tallies.iter().any(is_missing) {
+            ". Where it does not run, `nomad job eval` places it again"
+        } else {
+            ""
+        };
         let rolled_out =
             subject.was_ready && !is_scheduling || runtime.deployment.is_some() && !subject.is_on_every_node();
         if rolled_out || !trouble.is_empty() { Reason::Degraded } else { Reason::Deploying }
-            .because(format!("{progress}{trouble}"))
+            .because(format!("{progress}{trouble}{fix}"))
     } else if desired == 0 {
         Reason::Healthy.because("The job is registered, and every group has a count of 0")
     } else if is_scheduling && subject.is_on_every_node() {
@@ -106,67 +120,105 @@ fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
     }
 }
 
-fn tally<'a>(subject: &Subject, group: &Group<'a>) -> Tally<'a> {
+fn tally<'a>(subject: &Subject<'a>, group: &Group<'a>) -> Tally<'a> {
     let is_current = |allocation: &Allocation| allocation.job_version == subject.job.version();
-    let current = || group.allocations.iter().copied().filter(|allocation| is_current(allocation));
-    let placed = || current().filter(|allocation| allocation.is_wanted() && allocation.is_active());
+    let is_placed = |allocation: &Allocation| allocation.is_wanted() && allocation.is_active();
     let min_healthy = group.spec["Update"]["MinHealthyTime"].as_u64().map_or(MIN_HEALTHY, Duration::from_nanos);
-    let waits: Vec<Duration> =
-        placed().filter_map(|allocation| time_to_healthy(allocation, min_healthy, subject)).collect();
+    let earlier = earlier_troubles(subject, group);
+    let inherited = |it: &Allocation| earlier.get(subject.slot(it)).filter(|trouble| trouble.index < it.create_index);
+    let wait = |it: &Allocation| time_to_healthy(it, min_healthy, inherited(it), subject);
+    let placed: Vec<&Allocation> =
+        group.allocations.iter().copied().filter(|it| is_current(it) && is_placed(it)).collect();
+    let waits: Vec<Duration> = placed.iter().filter_map(|allocation| wait(allocation)).collect();
 
-    let latest = group.latest(subject.is_on_every_node(), is_current);
-    // One that Nomad stopped on purpose is not missed. One on a lost node is.
-    let expected = || {
-        latest
-            .iter()
-            .copied()
-            .filter(|allocation| allocation.is_wanted() || allocation.client_status == ClientStatus::Lost)
-    };
-    let desired = match group.count() {
-        count if count > 0 && subject.is_on_every_node() => {
-            let outdated =
-                group.allocations.iter().filter(|old| !is_current(old) && old.is_wanted() && old.is_active());
-            (expected().count() + outdated.count()).max(1) as u64
-        }
-        count => count,
-    };
-    let is_well = |allocation: &Allocation| time_to_healthy(allocation, min_healthy, subject) == Some(Duration::ZERO);
-    let troubled = expected()
-        .filter(|allocation| !is_well(allocation) && words::trouble(allocation, &|_| String::new()).is_some());
+    // One that Nomad stopped on purpose is not missed. One that failed, or is on a lost node, is.
+    let mut expected = group.latest(subject, is_current);
+    expected.retain(|it| {
+        it.is_wanted()
+            || it.client_status == ClientStatus::Lost
+            || it.client_status == ClientStatus::Failed && !subject.is_on_every_node()
+    });
+    let (mut troubles, mut restarting) = (Vec::new(), 0);
+    for allocation in expected.iter().filter(|allocation| wait(allocation) != Some(Duration::ZERO)) {
+        let is_over = |task: &TaskState| time_left(task, min_healthy, Duration::ZERO, subject) == Some(Duration::ZERO);
+        let own = subject.trouble(allocation, is_over);
+        let is_restarted = allocation.task_states.values().any(|task| task.restarts > 0);
+        restarting += u64::from(own.is_none() && is_restarted);
+        let replaced = inherited(allocation)
+            .filter(|_| !is_restarted && own.as_ref().is_none_or(|it| it.kind == TroubleKind::Waiting));
+        troubles.extend(replaced.cloned().or(own));
+    }
+
+    let mut desired = group.count();
+    let mut collected: Vec<&Trouble> = subject.collected(group).collect();
+    if desired > 0 && subject.is_on_every_node() {
+        let outdated = group.allocations.iter().filter(|old| !is_current(old) && is_placed(old)).count();
+        // Only the scheduler knows whether a node on which the job failed should still run it.
+        let unplaced = subject.runtime.unplaced.as_ref().map(|groups| groups.get(group.name).copied().unwrap_or(0));
+        collected.retain(|it| {
+            subject.runtime.down_nodes.contains(&it.slot) || it.kind != TroubleKind::Lost && unplaced != Some(0)
+        });
+        let down = collected.iter().filter(|trouble| trouble.kind == TroubleKind::Lost).count();
+        let by_scheduler = unplaced.map(|unplaced| (placed.len() + outdated + down) as u64 + unplaced);
+        let seen = expected.len() + outdated + if unplaced.is_some() { down } else { collected.len() };
+        desired = by_scheduler.unwrap_or(0).max(seen as u64).max(1);
+    }
+    troubles.extend(collected.into_iter().cloned());
     Tally {
         name: group.name,
         status: group.status(desired, waits.iter().filter(|wait| wait.is_zero()).count()),
-        placed: placed().count() as u64,
-        trouble: troubled.max_by_key(|allocation| allocation.create_index),
+        placed: placed.len() as u64,
+        troubles,
+        restarting,
         ripens_in: waits.into_iter().filter(|wait| !wait.is_zero()).min(),
     }
 }
 
-/// Zero if the allocation is healthy, and `None` if time alone will not make it so. A task that has
-/// just started proves nothing: one that crashes in a loop is often running.
-fn time_to_healthy(allocation: &Allocation, min_healthy: Duration, subject: &Subject) -> Option<Duration> {
+/// By slot, the newest failure of an allocation that has ended. A crash loop goes on through its replacements.
+fn earlier_troubles(subject: &Subject, group: &Group) -> BTreeMap<String, Trouble> {
+    let has_failed =
+        |it: &Allocation| it.job_version == subject.job.version() && it.client_status == ClientStatus::Failed;
+    let visible = group.latest(subject, has_failed).into_iter().filter_map(|it| subject.trouble(it, |_| false));
+    let mut all: Vec<Trouble> = subject.remembered_in(group.name).cloned().chain(visible).collect();
+    all.sort_by_key(|trouble| trouble.index);
+    all.into_iter().map(|trouble| (trouble.slot.clone(), trouble)).collect()
+}
+
+/// Zero if the allocation is healthy, and `None` if time alone will not make it so. `inherited` is
+/// the trouble of the allocation that it replaces.
+fn time_to_healthy(
+    allocation: &Allocation,
+    min_healthy: Duration,
+    inherited: Option<&Trouble>,
+    subject: &Subject,
+) -> Option<Duration> {
     let verdict = allocation.deployment_status.healthy;
-    let is_judged_by_nomad = subject.runtime.deployment.as_ref().is_some_and(Deployment::is_under_way);
     let tasks = || allocation.task_states.values();
     if allocation.client_status != ClientStatus::Running
         || verdict == Some(false)
-        || verdict.is_none() && is_judged_by_nomad
+        || verdict.is_none() && subject.is_rolling_out()
         || tasks().any(|task| task.failed)
         || allocation
             .task_states
             .iter()
             .any(|(name, task)| task.state == "pending" && !runs_last(subject, allocation, name))
+        || subject.check_trouble(allocation).is_some()
     {
         return None;
     }
-    let unproven = tasks().filter(|task| task.state == "running" && (verdict.is_none() || task.restarts > 0));
-    let age = |started| Duration::try_from(subject.now.duration_since(started)).unwrap_or_default();
-    Some(
-        unproven
-            .map(|task| min_healthy.saturating_sub(task.started_at.map_or(Duration::ZERO, age)))
-            .max()
-            .unwrap_or_default(),
-    )
+    let at_least = inherited.map_or(Duration::ZERO, Trouble::probation);
+    let at_least = if verdict.is_none() { at_least.max(min_healthy) } else { at_least };
+    Some(tasks().filter_map(|task| time_left(task, min_healthy, at_least, subject)).max().unwrap_or_default())
+}
+
+/// How much longer a running task must stay up. One that has just started proves nothing: a task that
+/// crashes in a loop is often running, and must outlast the runs that ended in a crash.
+fn time_left(task: &TaskState, min_healthy: Duration, at_least: Duration, subject: &Subject) -> Option<Duration> {
+    let after_restart =
+        (task.restarts > 0).then(|| task::probation(task::history(task).crashed_after).max(min_healthy));
+    let age = task.started_at.and_then(|started| Duration::try_from(subject.now.duration_since(started)).ok());
+    (task.state == "running")
+        .then(|| at_least.max(after_restart.unwrap_or_default()).saturating_sub(age.unwrap_or_default()))
 }
 
 /// A poststop task is pending for as long as the allocation runs. Any other has yet to start.

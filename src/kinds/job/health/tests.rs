@@ -56,6 +56,7 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
         allocations: allocations.iter().enumerate().map(|(slot, words)| allocation(slot, words)).collect(),
         deployment: deployment
             .map(|status| from_value(json!({"Status": status, "JobVersion": 1, "TaskGroups": canaries})).unwrap()),
+        ..Runtime::default()
     };
     let now = Timestamp::from_second(NOW).unwrap();
     assess(&Subject {
@@ -65,6 +66,8 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
         was_ready: has("was-ready"),
         run_versions: 1..=1,
         now,
+        remembered: &[],
+        is_public: &|_| true,
         redact: &str::to_owned,
     })
 }

@@ -10,7 +10,6 @@ use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
 use crate::api::verdict::Result;
 use crate::cluster::{Named, SourceKind};
 use crate::kinds::job::api::JobSpec;
-use crate::nomad::jobs::Submission;
 use crate::text::{digest_json, list};
 
 pub struct Inputs {
@@ -87,21 +86,6 @@ impl Inputs {
         self.jobspec.is_secret
             || self.variables.values().any(|variable| variable.is_secret)
             || self.files.values().any(|file| file.is_secret)
-    }
-
-    /// What Nomad's UI shows as the source. Nomad keeps it in clear, so nothing from a Secret is in
-    /// it.
-    pub fn submission(&self) -> Submission {
-        let (source, format) = match &self.jobspec.value {
-            _ if self.jobspec.is_secret => return Submission::note("The jobspec is in a Kubernetes Secret."),
-            Jobspec::Hcl(hcl) => (hcl.source.clone(), "hcl2"),
-            Jobspec::Json(job) => (format!("{:#}", json!({"Job": job})), "json"),
-        };
-        let public = self.variables.iter().filter(|(_, variable)| !variable.is_secret);
-        let lines = public.map(|(name, variable)| {
-            format!("{name} = {}\n", variable.value.to_string().replace("${", "$${").replace("%{", "%%{"))
-        });
-        Submission { source, format, variables: lines.collect() }
     }
 }
 
@@ -259,12 +243,6 @@ pub(super) mod tests {
         assert_eq!(json!(values(&used.variables)), json!({"a": "[2]", "l": ["z"]}));
         let inline = inputs(JOB, json!({"a": "[2]", "l": ["z"]}), from_variables(vec![map(&[("a", "9")])])).unwrap();
         assert_eq!(inline.digest, used.digest);
-    }
-
-    #[test]
-    fn the_submission_leaves_out_secrets() {
-        let secret = from_variables(vec![source(SourceKind::Secret, &[("a", "MARKER")])]);
-        assert_eq!(inputs(JOB, json!({"l": ["${x}"]}), secret).unwrap().submission().variables, "l = [\"$${x}\"]\n");
     }
 
     #[test]

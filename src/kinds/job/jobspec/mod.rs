@@ -1,5 +1,6 @@
 //! From a resource's spec and sources to a job in Nomad's API format.
 
+mod diagnostics;
 mod gather;
 mod hcl;
 mod inputs;
@@ -8,6 +9,7 @@ mod lexer;
 mod redact;
 mod render;
 mod screen;
+pub mod submission;
 pub mod variables;
 pub mod wrap;
 

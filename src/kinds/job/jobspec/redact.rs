@@ -5,10 +5,25 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::inputs::{Inputs, Jobspec};
+use crate::kinds::job::compare::defaults::{each_block, is_free_form, is_map_of_blocks};
 use crate::nomad::jobs::{Job, items, name_of};
 use crate::text::clip;
 
 const REDACTED: &str = "[redacted]";
+
+/// The words of the inputs that are not from a Secret, and the names of the job, its groups and its tasks.
+pub struct PublicWords(HashSet<String>);
+
+impl PublicWords {
+    /// Whether a name or path is made of nothing else. This is the only test that holds for text from
+    /// a task, which may have had a secret by a route that the operator does not see.
+    pub fn cover(&self, name: &str) -> bool {
+        (1..=128).contains(&name.len())
+            && name.chars().all(|c| c.is_alphanumeric() || "/._-: ".contains(c))
+            && words(name).next().is_some()
+            && words(name).all(|word| self.0.contains(word))
+    }
+}
 
 impl Inputs {
     /// A jobspec can encode a secret before it uses it, so with the `job` at hand every word in it
@@ -16,7 +31,10 @@ impl Inputs {
     pub fn redact(&self, text: &str, job: Option<&Job>) -> String {
         let text = clip(text, 1200);
         let Some((public, mut secret)) = self.texts(job) else { return text };
-        job.inspect(|job| add_strings(&mut secret, &job.0));
+        if let Some(job) = job {
+            add_strings(&mut secret, &job.0);
+            add_keys(&mut secret, job);
+        }
         Words::new(&public.to_lowercase(), &secret.to_lowercase()).mask(&mask_quotes(&text, &public))
     }
 
@@ -24,10 +42,17 @@ impl Inputs {
     pub fn redact_names(&self, names: &[String], job: &Job) -> Vec<String> {
         const MOST: usize = 200;
         let names = names.iter().take(MOST).map(|name| clip(name, 200));
-        let Some((public, secret)) = self.texts(Some(job)) else { return names.collect() };
+        let Some((public, mut secret)) = self.texts(Some(job)) else { return names.collect() };
+        add_keys(&mut secret, job);
         let (public, secret) = (public.to_lowercase(), secret.to_lowercase());
         let words = Words::new(&public, &secret);
         names.map(|name| words.mask(&name)).collect()
+    }
+
+    pub fn public_words(&self, job: &Job) -> PublicWords {
+        let public = self.all_texts(Some(job)).0.replace("\\n", " ");
+        // A job's own Nomad Variables are under `nomad/jobs`.
+        PublicWords(words(&public).chain(["nomad", "jobs"]).map(str::to_owned).collect())
     }
 
     /// The public text and the secret text, or `None` if no input is from a Secret. The names of
@@ -68,6 +93,15 @@ impl Inputs {
 fn add(all: &mut String, text: &str) {
     all.push('\n');
     all.push_str(text);
+}
+
+/// The keys of the job's maps, which an expression can compute as it can a value.
+fn add_keys(all: &mut String, job: &Job) {
+    let mut job = job.0.as_object().cloned().unwrap_or_default();
+    each_block(&mut job, "Job", &mut |name, block| {
+        let maps = block.iter().filter(|(field, _)| is_free_form(name, field) || is_map_of_blocks(field));
+        maps.filter_map(|(_, map)| map.as_object()).flat_map(|map| map.keys()).for_each(|key| add(all, key));
+    });
 }
 
 pub(super) fn add_strings(all: &mut String, value: &Value) {

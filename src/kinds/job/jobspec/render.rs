@@ -46,7 +46,7 @@ pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered
     if let Some(region) = job.text("Region").filter(|region| *region != "global") {
         let ours = connection.region().await?;
         if region != ours {
-            let region = inputs.redact(region, None);
+            let region = inputs.redact(region, Some(&job));
             return Err(invalid(format!(
                 "The jobspec is for region {region:?} and the connection for {ours:?}; change one of them"
             )));
@@ -91,9 +91,12 @@ fn explain_parse_error(words: &str, inputs: &Inputs, hcl: &Hcl) -> String {
         if words.contains("\"file\"") && !missing.is_empty() {
             return format!("No entry of spec.filesFrom has the file {}. Check its directory and keys", list(&missing));
         }
-        return format!("{}. Only file() and fileexists() are served, from spec.filesFrom", inputs.redact(words, None));
+        return format!(
+            "{}. Only file() and fileexists() are served, from spec.filesFrom",
+            inputs.redact_diagnostics(words)
+        );
     }
-    inputs.redact(words, None)
+    inputs.redact_diagnostics(words)
 }
 
 fn identify(job: &Job, inputs: &Inputs, default_namespace: &str) -> Result<JobKey> {
@@ -117,7 +120,7 @@ fn identify(job: &Job, inputs: &Inputs, default_namespace: &str) -> Result<JobKe
     }
     let namespace = match (job.text("Namespace"), inputs.nomad_namespace.as_deref()) {
         (Some(inside), Some(outside)) if inside != outside => {
-            let inside = inputs.redact(inside, None);
+            let inside = inputs.redact(inside, Some(job));
             return Err(invalid(format!(
                 "The jobspec's namespace is {inside:?} and spec.nomadNamespace is {outside:?}; remove one of them"
             )));

@@ -1,0 +1,127 @@
+//! Follows the runs of a periodic job. Each is a batch job of its own, which Nomad collects some
+//! hours after it has ended, so what was learned of them is kept in the status.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::api::{Ending, JobStatus, LastRun, RunOutcome, RunsNotes, RunsPolicy};
+use super::health::{self, Runtime};
+use super::observe::Session;
+use super::record::Record;
+use crate::api::annotation;
+use crate::api::verdict::{Reason, Result, Verdict};
+use crate::nomad::jobs::{Job, JobKey, JobStub};
+use crate::text::{clip, digest};
+
+/// After an outage of the operator there may be thousands. The newest decide.
+const JUDGED_PER_PASS: usize = 5;
+
+impl JobStatus {
+    /// The message of the condition `LastRunFailed`, while that holds.
+    pub fn failed_run(&self) -> Option<&str> {
+        self.applied.as_ref()?.runs.as_ref()?.failure.as_deref()
+    }
+}
+
+impl Session<'_> {
+    /// `registered` is the verdict on the periodic job itself.
+    pub async fn follow_runs(
+        &mut self,
+        live: &Job,
+        record: &Record,
+        is_new_job: bool,
+        registered: Verdict,
+    ) -> Result<Verdict> {
+        // The end of a run moves its parent's summary, which the list of jobs shows.
+        self.follow_activity();
+        let mut children = if is_new_job { Vec::new() } else { self.client.job_children(&self.key).await? };
+        children.retain(|child| child.create_index > live.create_index());
+        children.sort_by_key(|child| child.modify_index);
+        let (ended, running): (Vec<JobStub>, Vec<JobStub>) = children.into_iter().partition(JobStub::is_over);
+        self.status.runs.get_or_insert_default().running = running.len() as u64;
+
+        let mut notes = self.notes_on_runs(record, &ended);
+        let unjudged = ended.partition_point(|child| child.modify_index <= notes.judged);
+        for child in &ended[unjudged.max(ended.len().saturating_sub(JUDGED_PER_PASS))..] {
+            self.judge_run(child, record, &mut notes).await?;
+            notes.judged = child.modify_index;
+            self.keep_notes(&notes);
+        }
+        self.keep_notes(&notes);
+        Ok(match notes.failure.filter(|_| self.spec.health.runs == RunsPolicy::Require) {
+            Some(failure) => Reason::LastRunFailed.because(failure),
+            None => registered,
+        })
+    }
+
+    /// A new revision or a retry clears a failure, and earlier runs cannot bring it back.
+    fn notes_on_runs(&self, record: &Record, ended: &[JobStub]) -> RunsNotes {
+        let applied = self.status.applied.as_ref();
+        let retry = self.retry.as_ref().or(self.claim.content.retries.last()).map_or("", String::as_str);
+        let (revision, retry) = (record.job[..8.min(record.job.len())].to_owned(), digest(retry)[..8].to_owned());
+        let registered = record.live.as_ref().map_or(0, |known| known.spec_index);
+        // A restored snapshot rewinds the indexes.
+        let newest = ended.last().map_or(0, |child| child.modify_index).max(registered);
+        match applied.and_then(|applied| applied.runs.clone()) {
+            Some(mut notes) if notes.revision == revision => {
+                if ended.last().is_some() && notes.judged > newest {
+                    (notes.judged, notes.after) = (0, notes.after.min(registered));
+                }
+                if std::mem::replace(&mut notes.retry, retry.clone()) != retry {
+                    (notes.judged, notes.failure) = (notes.judged.max(newest), None);
+                }
+                notes
+            }
+            notes => {
+                RunsNotes { revision, retry, after: registered, judged: notes.map_or(0, |it| it.judged), failure: None }
+            }
+        }
+    }
+
+    fn keep_notes(&mut self, notes: &RunsNotes) {
+        if let Some(applied) = &mut self.status.applied {
+            applied.runs = Some(notes.clone());
+        }
+    }
+
+    async fn judge_run(&mut self, child: &JobStub, record: &Record, notes: &mut RunsNotes) -> Result<()> {
+        let key = JobKey { namespace: self.key.namespace.clone(), id: child.id.clone() };
+        let Some(job) = self.client.job(&key).await? else { return Ok(()) };
+        let runtime = Runtime { allocations: self.client.job_allocations(&key).await?, ..Runtime::default() };
+        let health = self.judge(&job, &runtime, &record.revision, health::assess_run);
+        let outcome = match health.outcome.as_ref().map(|outcome| outcome.reason) {
+            Some(Ending::Completed) => RunOutcome::Succeeded,
+            Some(Ending::JobFailed) => RunOutcome::Failed,
+            _ => RunOutcome::Unknown,
+        };
+        let events = runtime.allocations.iter().flat_map(|it| it.task_states.values()).flat_map(|task| &task.events);
+        let ended = events.map(|event| event.time).max().and_then(|time| Timestamp::from_nanosecond(time.into()).ok());
+        let (time, job_id) = (format!("{:.0}", ended.unwrap_or(self.now)), clip(&child.id, 600));
+        let runs = self.status.runs.get_or_insert_default();
+        runs.last = Some(LastRun { job_id: job_id.clone(), outcome, time: time.clone() });
+        if outcome == RunOutcome::Succeeded {
+            runs.last_success_time = Some(time);
+        }
+
+        match (outcome, health.outcome) {
+            // It was launched from an earlier revision.
+            _ if child.create_index < notes.after => {}
+            (RunOutcome::Succeeded, _) => notes.failure = None,
+            (RunOutcome::Failed, Some(failed)) => {
+                let message = format!(
+                    "Run {job_id}: {}. A successful run, a new revision or a new value of the annotation {} clears this",
+                    failed.message,
+                    annotation::RETRY
+                );
+                // Under `Require` the first failure changes the reason, and that has its own event.
+                if notes.failure.replace(message.clone()).is_some() || self.spec.health.runs == RunsPolicy::Report {
+                    self.pass.warn("LastRunFailed", &message);
+                }
+                let failure = health.troubles.into_iter().next().map(|trouble| trouble.failure);
+                self.status
+                    .note_failure(failure.unwrap_or_else(|| self.plain_failure(&record.revision, &failed.message)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Reads what the scheduler and the clients have made of a job, for `health` to judge.
+
+use std::sync::LazyLock;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::api::TroubleKind;
+use super::compare::implied;
+use super::health::{self, Health, Runtime, Subject};
+use super::observe::Session;
+use super::record::Record;
+use crate::api::verdict::{Result, Verdict};
+use crate::nomad;
+use crate::nomad::jobs::{Job, JobType, name_of};
+use crate::nomad::runtime::Deployment;
+
+impl Session<'_> {
+    pub async fn assess(&mut self, live: &Job, record: &Record, is_new_job: bool) -> Result<(Health, Runtime)> {
+        let mut runtime = self.read_runtime(live, is_new_job).await?;
+        let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
+        let (checks, watch) = (&mut self.memory.checks, &self.pass.watch);
+        checks.follow(watch, &self.case.access.connection, live, &runtime.allocations, interval);
+        runtime.checks = checks.read(watch);
+
+        let run_versions = self.run_versions(record, live);
+        let assess = |subject: &Subject| health::assess(&Subject { run_versions: run_versions.clone(), ..*subject });
+        let mut health = self.judge(live, &runtime, &record.revision, assess);
+        if live.job_type() == JobType::System
+            && !runtime.allocations.is_empty()
+            && !self.spec.stopped
+            && (health.verdict.is_ready() || !self.status.troubles().is_empty())
+        {
+            self.read_nodes(live, &mut runtime).await?;
+            health = self.judge(live, &runtime, &record.revision, assess);
+        }
+        Ok((health, runtime))
+    }
+
+    /// Calls one of the functions of `health`.
+    pub fn judge<T>(&self, job: &Job, runtime: &Runtime, revision: &str, judge: impl Fn(&Subject) -> T) -> T {
+        let public = LazyLock::new(|| self.inputs.public_words(job));
+        judge(&Subject {
+            job,
+            runtime,
+            revision,
+            was_ready: self.status.applied.as_ref().is_some_and(|applied| applied.unready_since.is_none()),
+            run_versions: job.version()..=job.version(),
+            now: Timestamp::now(),
+            remembered: self.status.troubles(),
+            is_public: &|name| public.cover(name),
+            redact: &|text| self.inputs.redact(text, Some(job)),
+        })
+    }
+
+    /// From now on a change to the job's allocations, evaluations or runs wakes the resource.
+    pub fn follow_activity(&mut self) {
+        self.pass.watch.on(self.access.connection.jobs().mirror.activity_topic(&self.key));
+        self.feed.is_followed = true;
+    }
+
+    async fn read_runtime(&mut self, live: &Job, is_new_job: bool) -> Result<Runtime> {
+        let job_type = live.job_type();
+        let is_idle = live.groups().iter().all(|group| group["Count"] == 0) && !job_type.runs_once();
+        if matches!(job_type, JobType::Periodic | JobType::Parameterized) || is_idle && is_new_job {
+            return Ok(Runtime::default());
+        }
+        if is_idle {
+            // Only a write to the job can give it an allocation, so there is nothing to follow.
+            let allocations = self.client.job_allocations(&self.key).await?;
+            if !allocations.iter().any(|allocation| allocation.is_active()) {
+                return Ok(Runtime::default());
+            }
+        }
+        self.follow_activity();
+        let mut evaluations = self.client.job_evaluations(&self.key).await?;
+        evaluations.retain(|evaluation| evaluation.create_index >= live.create_index());
+        let allocations = self.client.job_allocations(&self.key).await?;
+        let deployment = if job_type.runs_once() { None } else { self.client.job_deployment(&self.key).await? };
+        if deployment
+            .as_ref()
+            .is_some_and(|it| it.job_create_index >= live.create_index() && it.job_version > live.version())
+        {
+            // Ours may have failed since the job was read, and its allocations would not show that.
+            return Err(Verdict::raced("The job in Nomad"));
+        }
+        let is_current =
+            |it: &Deployment| (it.job_version, it.job_create_index) == (live.version(), live.create_index());
+        Ok(Runtime { evaluations, allocations, deployment: deployment.filter(is_current), ..Runtime::default() })
+    }
+
+    /// A system job's allocations cannot show a node on which it has none, whether that failed before
+    /// the operator looked or since. A plan of the job as it is shows them all.
+    async fn read_nodes(&self, live: &Job, runtime: &mut Runtime) -> Result<()> {
+        let mut job = live.clone();
+        implied::remove_repeats(&mut job);
+        runtime.unplaced = match self.client.plan_job(&self.key, &job).await {
+            Ok(plan) => {
+                Some(live.groups().iter().map(name_of).map(|it| (it.to_owned(), plan.nodes_lacking(it))).collect())
+            }
+            // An upgraded Nomad may refuse a job that it runs.
+            Err(nomad::Error::Rejected(_) | nomad::Error::Denied(_)) => None,
+            Err(error) => return Err(self.refusal(error)),
+        };
+        if self.status.troubles().iter().any(|trouble| trouble.kind == TroubleKind::Lost) {
+            let nodes = match self.client.nodes(Some(r#"Status != "ready""#), None).await {
+                Err(nomad::Error::Denied(_)) => Vec::new(),
+                listed => listed?.items,
+            };
+            runtime.down_nodes = nodes.into_iter().map(|node| node.id).collect();
+        }
+        Ok(())
+    }
+}

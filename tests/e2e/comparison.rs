@@ -1,0 +1,100 @@
+//! Adoption, drift, `plan` and `import` see every difference, and none in what a server adds.
+//! `oracle` tries every field.
+
+use crate::support::*;
+
+fn connect(id: &str) -> Job {
+    let service = "service {\nname = \"api\"\nport = \"80\"\nconnect {\nsidecar_service {}\n}\n}";
+    Job::idle(id).scaling(0, 5).in_group("network {\nmode = \"bridge\"\n}").in_group(service)
+}
+
+/// Imports the only job, applies the manifest, and returns it.
+fn import_and_adopt(world: &World, id: &str) -> String {
+    let (manifest, before) = (output(&mut world.command("import")), world.footprint(id));
+    let file = world.nomad.sandbox.write("imported.yaml", &manifest);
+    assert_eq!(world.plan("-f imported.yaml").0, 0);
+    output(world.kubectl().args(["apply", "-f"]).arg(file));
+    world.wait(world.list("NomadJob")[0]["metadata"]["name"].as_str().unwrap(), "Healthy");
+    assert_eq!((world.footprint(id), world.registers()), (before, 0));
+    manifest
+}
+
+#[test]
+fn an_edit_that_a_scaling_block_hides_lands_shows_in_plan_and_stops_an_adoption() {
+    let world = World::managed(SERVER_ONLY);
+    let job = |id: &str, argument: &str| Job::idle(id).hidden_argument(argument);
+    world.deploy(&job("web", "old"), json!({}));
+    let (code, shown) = world.plan_job("web", json!({"jobspec": job("web", "new").hcl()}));
+    assert_eq!(code, 1, "{shown}");
+    assert_contains(shown, r#"Service.Check.Args: "[\"old\"]" => "[\"new\"]""#);
+    world.deploy(&job("web", "new"), json!({}));
+    let argument = || world.job("web")["TaskGroups"][0]["Services"][0]["Checks"][0]["Args"][0].take();
+    assert_eq!(argument(), "new");
+
+    world.nomad.edit_job("web", |job| job["TaskGroups"][0]["Services"][0]["Checks"][0]["Args"][0] = json!("hand"));
+    world.wait_event("DriftCorrected", "group g: Service.Check.Args");
+    assert_eq!(argument(), "new");
+
+    world.run_by_hand(&job("theirs", "old"));
+    world.submit(&job("theirs", "new"), json!({}));
+    world.wait_saying("theirs", "NotOwned", "group g: Service.Check.Args");
+}
+
+#[test]
+fn a_zero_that_is_a_setting_is_drift() {
+    let world = World::managed(SERVER_ONLY);
+    world.deploy(&Job::idle("web").template("a", ""), json!({}));
+    world.nomad.edit_job("web", |job| job["TaskGroups"][0]["Tasks"][0]["Templates"][0]["Uid"] = json!(0));
+    world.wait_event("DriftCorrected", "task t: Template.Uid");
+}
+
+#[test]
+fn a_sidecar_that_the_server_added_is_no_difference_and_an_edit_to_it_is() {
+    let world = World::managed(SERVER_ONLY);
+    world.run_by_hand(&connect("api"));
+    assert_eq!(world.plan_job("api", json!({"jobspec": connect("api").hcl()})).0, 0);
+    assert_contains(import_and_adopt(&world, "api"), "sidecar_service {}");
+
+    world.nomad.edit_job("api", |job| job["TaskGroups"][0]["Tasks"][1]["Resources"]["CPU"] = json!(7));
+    world.wait_event("DriftCorrected", "task connect-proxy-api: Resources.CPU");
+}
+
+#[test]
+fn a_job_with_the_servers_identities_and_no_source_is_imported_without_them() {
+    let (world, _consul) = World::with_identities();
+    let job = world.nomad.post("jobs/parse", json!({"JobHCL": connect("api").in_task("vault {}").hcl()}));
+    world.nomad.post("jobs", json!({"Job": job}));
+    assert_contains(world.job("api").to_string(), "vault.io");
+    let manifest = import_and_adopt(&world, "api");
+    assert!(!["connect-proxy", "vault.io", "consul.io", "attr."].iter().any(|it| manifest.contains(it)), "{manifest}");
+}
+
+#[test]
+fn a_vault_job_whose_next_revision_waits_is_repaired_once() {
+    let (world, _consul) = World::with_identities();
+    let job = connect("web").in_task("vault {}");
+    world.deploy(&job, json!({}));
+    let constraints = || items(&world.job("web")["TaskGroups"][0]["Constraints"]).len();
+    let before = constraints();
+    world.submit(&job.value("2"), json!({"dependsOn": [{"name": "absent"}]}));
+    world.wait("web", "DependencyNotReady");
+    world.nomad.edit_job("web", |job| job["Priority"] = json!(70));
+    world.wait_event("DriftCorrected", "");
+    (0..3).for_each(|_| assert!(condition(&world.reconcile("web"), "Drifted").is_null()));
+    assert_eq!((world.registers(), &world.job("web")["Priority"], constraints()), (2, &json!(50), before));
+}
+
+#[test]
+fn the_region_global_and_the_default_priority_are_the_servers() {
+    let world = World::configured("region = \"east\"\nserver {\njob_default_priority = 70\n}");
+    let job = Job::idle("web").in_job("region = \"global\"");
+    world.deploy(&job, json!({}));
+    assert_eq!(world.job("web")["Region"], "east");
+    // Only a priority of 0 asks for the server's default.
+    for (written, stored, registers) in [(50, 50, 1), (0, 70, 2), (70, 70, 2), (0, 70, 2)] {
+        world.deploy(&job.clone().in_job(&format!("priority = {written}")), json!({}));
+        assert_eq!((&world.job("web")["Priority"], world.registers()), (&json!(stored), registers));
+    }
+    world.submit(&Job::idle("web").in_job("region = \"west\""), json!({}));
+    world.wait_saying("web", "InvalidSpec", "\"west\"");
+}
