@@ -299,10 +299,11 @@ impl Client {
     }
 
     /// The runs of a periodic or parameterized job. They outlive their parent.
-    pub async fn job_children(&self, parent: &JobKey) -> Result<Vec<JobStub>> {
+    pub async fn job_children(&self, parent: &JobKey) -> Result<Listed<JobStub>> {
         let call = self.get("job.children", "jobs", LIST).namespace(&parent.namespace);
-        let listed = call.query("prefix", format!("{}/", parent.id)).list::<JobStub>(None).await?;
-        Ok(listed.items.into_iter().filter(|job| job.parent_id == parent.id).collect())
+        let mut listed = call.query("prefix", format!("{}/", parent.id)).list::<JobStub>(None).await?;
+        listed.items.retain(|job| job.parent_id == parent.id);
+        Ok(listed)
     }
 
     /// Leaves out defaults, so that a namespace or region which the jobspec omits stays unset.

@@ -89,7 +89,8 @@ fn plant(world: &mut World) {
     world.wait("web", "Healthy");
     world.wait("fed", "Healthy");
     world.wait("NomadNodeMeta/meta", "Synced");
-    for (name, wanted) in [("stuck", "PlacementBlocked"), ("fails", "JobFailed"), ("typo", "InvalidSpec")] {
+    world.wait("fails", "JobFailed");
+    for (name, wanted) in [("stuck", "PlacementBlocked"), ("typo", "InvalidSpec")] {
         world.wait_saying(name, wanted, MARKER);
     }
 }

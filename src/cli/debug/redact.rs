@@ -46,14 +46,16 @@ pub const NOMAD: AllowList = AllowList {
 };
 
 pub const KUBERNETES: AllowList = AllowList {
-    texts: "address adoptionPolicy apiVersion changes countPolicy creationTimestamp datacenter deletionPolicy \
-        deletionTimestamp driftPolicy eventTime finalizers id idChangePolicy image installation jobId key kind kinds \
-        lastHandledReconcileAt lastTimestamp lastTransitionTime leader member mergePolicy message missingServers name \
-        namespace namespaces nomadNamespace nomadNamespaces onOutsideStop path phase primaryKeyFingerprint reason region \
-        rerunPolicy revision schedulerAlgorithm secretName serverName status timeout type uid version versions",
-    records: "acl clients conditions configMapKeyRef configMapRef connectionRef dependsOn deployment filesFrom grants \
-        groups involvedObject itemsFrom jobspecFrom keySecretRef metadata pendingNodes plan preemption secretKeyRef \
-        secretRef servers spec status takeOverFrom tls tokenSecretRef upgrade variablesFrom workers",
+    texts: "address adoptionPolicy allocation apiVersion changes checkInterval countPolicy creationTimestamp \
+        datacenter deletionPolicy deletionTimestamp driftPolicy eventTime finalizers group id idChangePolicy image \
+        installation jobId key kind kinds lastHandledReconcileAt lastSuccessTime lastTimestamp lastTransitionTime \
+        leader member mergePolicy message missingServers name namespace namespaces node nomadNamespace \
+        nomadNamespaces onOutsideStop outcome path phase primaryKeyFingerprint reason region rerunPolicy revision \
+        runs schedulerAlgorithm secretName serverName status task time timeout type uid version versions",
+    records: "acl clients conditions configMapKeyRef configMapRef connectionRef dependsOn deployment filesFrom \
+        grants groups health involvedObject itemsFrom jobspecFrom keySecretRef last lastFailure metadata \
+        pendingNodes plan preemption runs secretKeyRef secretRef servers spec status takeOverFrom tls tokenSecretRef \
+        upgrade variablesFrom workers",
     tables: "",
     whole: "annotations.nomad-operator.dev/paused-until annotations.nomad-operator.dev/holdings",
     keys: "annotations meta variables",

@@ -147,7 +147,7 @@ async fn remove(pass: &mut Pass, access: &Access, key: &JobKey, policy: RemovalP
 }
 
 async fn remove_children(client: &Client, parent: &JobKey, policy: RemovalPolicy, now: Timestamp) -> Result<()> {
-    let children = client.job_children(parent).await?;
+    let children = client.job_children(parent).await?.items;
     let key =
         |child: &crate::nomad::jobs::JobStub| JobKey { namespace: parent.namespace.clone(), id: child.id.clone() };
     let running: Vec<JobKey> = children.iter().filter(|child| !child.stop && child.status != "dead").map(key).collect();

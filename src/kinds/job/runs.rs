@@ -9,6 +9,7 @@ use super::observe::Session;
 use super::record::Record;
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Result, Verdict};
+use crate::nomad::Listed;
 use crate::nomad::jobs::{Job, JobKey, JobStub};
 use crate::text::{clip, digest};
 
@@ -33,13 +34,16 @@ impl Session<'_> {
     ) -> Result<Verdict> {
         // The end of a run moves its parent's summary, which the list of jobs shows.
         self.follow_activity();
-        let mut children = if is_new_job { Vec::new() } else { self.client.job_children(&self.key).await? };
+        let Listed { items: mut children, index } = match is_new_job {
+            true => Listed { items: Vec::new(), index: live.spec_index() },
+            false => self.client.job_children(&self.key).await?,
+        };
         children.retain(|child| child.create_index > live.create_index());
         children.sort_by_key(|child| child.modify_index);
         let (ended, running): (Vec<JobStub>, Vec<JobStub>) = children.into_iter().partition(JobStub::is_over);
         self.status.runs.get_or_insert_default().running = running.len() as u64;
 
-        let mut notes = self.notes_on_runs(record, &ended);
+        let mut notes = self.notes_on_runs(record, index);
         let unjudged = ended.partition_point(|child| child.modify_index <= notes.judged);
         for child in &ended[unjudged.max(ended.len().saturating_sub(JUDGED_PER_PASS))..] {
             self.judge_run(child, record, &mut notes).await?;
@@ -53,28 +57,23 @@ impl Session<'_> {
         })
     }
 
-    /// A new revision or a retry clears a failure, and earlier runs cannot bring it back.
-    fn notes_on_runs(&self, record: &Record, ended: &[JobStub]) -> RunsNotes {
-        let applied = self.status.applied.as_ref();
-        let retry = self.retry.as_ref().or(self.claim.content.retries.last()).map_or("", String::as_str);
-        let (revision, retry) = (record.job[..8.min(record.job.len())].to_owned(), digest(retry)[..8].to_owned());
+    /// A new revision or a retry clears a failure, and earlier runs cannot bring it back. `index` is
+    /// that of the list of runs.
+    fn notes_on_runs(&self, record: &Record, index: u64) -> RunsNotes {
+        let retry = digest(self.retry.as_ref().or(self.claim.content.retries.last()).map_or("", String::as_str));
+        let [revision, retry] = [&record.job, &retry].map(|digest| digest.chars().take(8).collect::<String>());
         let registered = record.live.as_ref().map_or(0, |known| known.spec_index);
-        // A restored snapshot rewinds the indexes.
-        let newest = ended.last().map_or(0, |child| child.modify_index).max(registered);
-        match applied.and_then(|applied| applied.runs.clone()) {
-            Some(mut notes) if notes.revision == revision => {
-                if ended.last().is_some() && notes.judged > newest {
-                    (notes.judged, notes.after) = (0, notes.after.min(registered));
-                }
-                if std::mem::replace(&mut notes.retry, retry.clone()) != retry {
-                    (notes.judged, notes.failure) = (notes.judged.max(newest), None);
-                }
-                notes
-            }
-            notes => {
-                RunsNotes { revision, retry, after: registered, judged: notes.map_or(0, |it| it.judged), failure: None }
-            }
+        let mut notes = self.status.applied.as_ref().and_then(|applied| applied.runs.clone()).unwrap_or_default();
+        // A restored snapshot has rewound the indexes.
+        if notes.judged.max(notes.after) > index {
+            (notes.judged, notes.after) = (0, registered);
         }
+        if notes.revision != revision {
+            (notes.after, notes.failure) = (registered, None);
+        } else if notes.retry != retry {
+            (notes.judged, notes.failure) = (index, None);
+        }
+        RunsNotes { revision, retry, ..notes }
     }
 
     fn keep_notes(&mut self, notes: &RunsNotes) {

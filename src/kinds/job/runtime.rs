@@ -25,10 +25,13 @@ impl Session<'_> {
         let run_versions = self.run_versions(record, live);
         let assess = |subject: &Subject| health::assess(&Subject { run_versions: run_versions.clone(), ..*subject });
         let mut health = self.judge(live, &runtime, &record.revision, assess);
+        let may_hide_failure =
+            health.verdict.is_ready() || runtime.allocations.is_empty() || !self.status.troubles().is_empty();
         if live.job_type() == JobType::System
-            && !runtime.allocations.is_empty()
+            && self.feed.is_followed
             && !self.spec.stopped
-            && (health.verdict.is_ready() || !self.status.troubles().is_empty())
+            && !is_new_job
+            && may_hide_failure
         {
             self.read_nodes(live, &mut runtime).await?;
             health = self.judge(live, &runtime, &record.revision, assess);

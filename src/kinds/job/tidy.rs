@@ -7,6 +7,8 @@ use super::compare::defaults::{self, is_free_form, is_zero};
 use super::compare::implied;
 use crate::nomad::jobs::Job;
 
+/// All that Nomad keeps of a job's own `update` block.
+const JOB_UPDATE: [&str; 2] = ["Stagger", "MaxParallel"];
 /// Blocks that are the same empty as absent.
 const IMPLIED: [&str; 8] =
     ["Update", "Migrate", "ReschedulePolicy", "RestartPolicy", "EphemeralDisk", "LogConfig", "Resources", "Identity"];
@@ -47,10 +49,7 @@ fn tidy(job: &Job) -> Job {
     let mut tidy = plain(job);
     let scheduler = job.scheduler();
     if let Some(fields) = tidy.0.as_object_mut() {
-        // Each group has its own copy of all that matters.
-        fields.retain(|name, value| {
-            !(name == "Name" && *value == job.0["ID"] || name == "Update" && scheduler != "system")
-        });
+        fields.retain(|name, value| !(name == "Name" && *value == job.0["ID"]));
     }
     for group in tidy.groups_mut() {
         let inherited = group.get("RestartPolicy").cloned();
@@ -61,7 +60,17 @@ fn tidy(job: &Job) -> Job {
     }
     let own_update = tidy.0.as_object_mut().and_then(|fields| fields.remove("Update"));
     strip(&mut tidy.0, "Job", scheduler, false);
-    if let Some(update) = own_update.filter(|update| update["MaxParallel"].as_u64() > Some(0)) {
+    let default = defaults::when_absent("Update", scheduler);
+    let is_default = |update: &Value| scheduler == "service" && JOB_UPDATE.iter().all(|it| update[it] == default[it]);
+    if let Some(update) = own_update.filter(|update| !is_default(update)) {
+        // A group takes these from the job, and not from the defaults.
+        for (group, stored) in tidy.groups_mut().zip(job.groups()).filter(|(_, stored)| stored["Update"].is_object()) {
+            for field in
+                JOB_UPDATE.into_iter().filter(|it| update.get(it).is_some_and(|own| *own != stored["Update"][it]))
+            {
+                group.entry("Update").or_insert(json!({}))[field] = stored["Update"][field].clone();
+            }
+        }
         tidy.0["Update"] = update;
     }
     tidy
@@ -75,9 +84,13 @@ fn plain(job: &Job) -> Job {
     if let Value::Object(fields) = &mut plain.0 {
         defaults::each_block(fields, "Job", &mut |_, block| block.retain(|_, field| !field.is_null()));
     }
-    // Nomad stores the rest of it as zeros, which a group would inherit.
-    if let Some(Value::Object(update)) = plain.0.get_mut("Update") {
-        update.retain(|name, value| matches!(name.as_str(), "Stagger" | "MaxParallel") && *value != 0);
+    // Nomad stores the rest of it as zeros, which a group would inherit. All zeros is `max_parallel = 0`, or no block.
+    let has_block = job.0["Update"]["MaxParallel"] != 0 || job.groups().iter().all(|group| group["Update"].is_object());
+    if let Value::Object(fields) = &mut plain.0
+        && let Some(Value::Object(mut update)) = fields.remove("Update").filter(|_| has_block)
+    {
+        update.retain(|name, value| name == "MaxParallel" || name == "Stagger" && *value != 0);
+        fields.insert("Update".to_owned(), update.into());
     }
     plain
 }
@@ -114,7 +127,7 @@ mod tests {
         let restart = json!({"Attempts": 0, "Delay": 15_000_000_000_u64, "Mode": "fail"});
         let task = json!({"Name": "t", "Leader": false, "Env": {"A": ""}, "Config": {"n": 0}, "RestartPolicy": restart, "Vault": {"Env": true}});
         let group = json!({"Name": "g", "Count": 0, "RestartPolicy": restart, "EphemeralDisk": {"SizeMB": 300}, "Tasks": [task]});
-        let job = json!({"ID": "a", "Name": "a", "Priority": 50, "Version": 3, "Meta": null, "Update": {"MaxParallel": 1}, "TaskGroups": [group]});
+        let job = json!({"ID": "a", "Name": "a", "Priority": 50, "Version": 3, "Meta": null, "Update": {"MaxParallel": 1, "Stagger": 30_000_000_000_u64}, "TaskGroups": [group]});
         let task = json!({"Name": "t", "Env": {"A": ""}, "Config": {"n": 0}, "Vault": {}});
         let group = json!({"Name": "g", "Count": 0, "RestartPolicy": {"Attempts": 0}, "Tasks": [task]});
         assert_eq!(tidy(&Job(job)).0, json!({"ID": "a", "TaskGroups": [group]}));

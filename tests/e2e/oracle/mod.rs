@@ -205,6 +205,11 @@ fn every_edit_to_a_job_with_connect_and_vault_lands() {
 }
 
 #[test]
+fn every_edit_to_the_newer_blocks_of_connect_lands() {
+    every_edit_lands(&[include_str!("proxy.nomad.hcl")], 8);
+}
+
+#[test]
 fn every_edit_to_a_job_of_another_type_lands() {
     let jobspecs =
         [include_str!("system.nomad.hcl"), include_str!("periodic.nomad.hcl"), include_str!("batch.nomad.hcl")];

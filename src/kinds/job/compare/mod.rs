@@ -31,7 +31,7 @@ pub struct Change {
     /// With an empty path, it is the group or task itself.
     pub field: Field,
     /// It is in what the jobspec says. Any other may only be what the server added when the job was
-    /// registered, and would no longer add.
+    /// registered, and is no reason to think that an edit is missing.
     pub is_certain: bool,
 }
 
@@ -75,6 +75,10 @@ pub fn changes(wanted: &Job, live: &Job, plan: Option<&Diff>) -> Vec<Change> {
         }
     }
     let mut changes = at(&[], true, diff::fields("Job", &theirs, &ours));
+    // The first release's `import` left out a service's own `update` block, which only its groups act on.
+    if wanted.scheduler() == "service" && wanted.0["Update"].is_null() {
+        changes.iter_mut().filter(|change| change.field.path[0] == "Update").for_each(|it| it.is_certain = false);
+    }
     for (name, ours, theirs) in pair(&our_groups, &their_groups) {
         let place = [format!("group {name}")];
         let plan = plan.and_then(|plan| plan.task_groups.iter().find(|group| group.name == name));

@@ -68,6 +68,12 @@ fn what_an_earlier_server_added_is_never_certain() {
         (plain(), constrained(), String::new(), vec![]),
         (plain(), constrained(), object("Constraint", "Deleted"), vec!["group g: Constraint removed?"]),
         (constrained(), plain(), object("Constraint", "Added"), vec!["group g: Constraint added"]),
+        (
+            plain(),
+            job(json!({"Update": {"Stagger": 1}}), json!({"Update": {"Stagger": 30_000_000_000_u64}}), json!({})),
+            String::new(),
+            vec!["job: Update.Stagger?"],
+        ),
         (plain(), plain(), object("Constraint", "Added"), vec![]),
         (plain(), group(json!({"Consul": {}})), object("Consul", "Deleted"), vec!["group g: Consul removed?"]),
         (

@@ -39,7 +39,9 @@ fn quoted(text: &str) -> impl Iterator<Item = &str> {
 
 /// `what` went wrong, and why if the event's text has a known phrase.
 fn explained(what: &str, event: &TaskEvent, is_public: IsPublic) -> String {
-    let text = event.display_message.to_lowercase();
+    let text = event.display_message.to_ascii_lowercase();
+    // `nomad alloc status` lists the event under its type.
+    let what = if event.kind == "Killing" { what.to_owned() } else { format!("{what} ({})", event.kind) };
     let Some((position, why)) =
         PHRASES.iter().find_map(|(phrases, why)| Some((phrases.iter().find_map(|it| text.find(it))?, why)))
     else {
@@ -71,7 +73,7 @@ pub fn of(event: &TaskEvent, is_public: IsPublic) -> Option<String> {
             return Some(format!("was restarted because it failed {}", check(&name, is_public)));
         }
         "Disk Resources Exceeded" => return Some("used more disk than it may".to_owned()),
-        "Driver Failure" => "could not be started by its driver",
+        "Driver Failure" => "could not be started",
         "Failed Validation" => "has a wrong configuration",
         "Failed Artifact Download" => "could not download an artifact",
         "Setup Failure" | "Task hook failed" | "Failed Restoring Task" => "could not be set up",
@@ -134,15 +136,15 @@ mod tests {
             ),
             (
                 text("Driver Failure", "file /bin/app SECRET not found under path /x"),
-                "could not be started by its driver: the command was not found",
+                "could not be started (Driver Failure): the command was not found",
             ),
             (
                 text("Driver Failure", "SECRET \"web\""),
-                "could not be started by its driver; `nomad alloc status` has the details",
+                "could not be started (Driver Failure); `nomad alloc status` has the details",
             ),
             (
                 text("Failed Validation", "No argument or block type is named \"imgae\"."),
-                "has a wrong configuration: the driver's config has an unknown field (imgae)",
+                "has a wrong configuration (Failed Validation): the driver's config has an unknown field (imgae)",
             ),
             (
                 text("Killing", "Template failed: parse: function \"nope\" not defined"),

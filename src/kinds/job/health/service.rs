@@ -69,10 +69,11 @@ fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
     let is_scheduling =
         subject.evaluations().any(|evaluation| evaluation.is_pending() && evaluation.triggered_by == "job-register");
     let is_blocked = runtime.evaluations.iter().any(|evaluation| evaluation.is_blocked());
+    let is_missing = |tally: &Tally| runtime.unplaced.as_ref().is_some_and(|it| it.get(tally.name) > Some(&0));
     let unplaced = tallies.iter().find(|tally| match subject.is_on_every_node() {
         true => {
             tally.status.desired > 0
-                && (tally.placed == 0 && tally.troubles.is_empty() && !is_scheduling
+                && (tally.placed == 0 && tally.troubles.is_empty() && !is_scheduling && !is_missing(tally)
                     || is_blocked && subject.placement_failure(tally.name).is_some())
         }
         false => tally.placed < tally.status.desired && is_blocked && subject.placement_failure(tally.name).is_some(),
@@ -101,15 +102,11 @@ fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
         Reason::Deploying.because(format!("{progress}; restarting on request: {restarting}"))
     } else if healthy < desired {
         // Nomad replaces a system job's allocation only when it next evaluates the job.
-        let is_missing = |tally: &Tally| runtime.unplaced.as_ref().is_some_and(|it| it.get(tally.name) > Some(&0));
-        let fix = if tallies.iter().any(is_missing) {
-            ". Where it does not run, `nomad job eval` places it again"
-        } else {
-            ""
-        };
+        let is_missed = tallies.iter().any(is_missing) && !is_scheduling;
+        let fix = if is_missed { ". Where it does not run, `nomad job eval` places it again" } else { "" };
         let rolled_out =
             subject.was_ready && !is_scheduling || runtime.deployment.is_some() && !subject.is_on_every_node();
-        if rolled_out || !trouble.is_empty() { Reason::Degraded } else { Reason::Deploying }
+        if rolled_out || is_missed || !trouble.is_empty() { Reason::Degraded } else { Reason::Deploying }
             .because(format!("{progress}{trouble}{fix}"))
     } else if desired == 0 {
         Reason::Healthy.because("The job is registered, and every group has a count of 0")

@@ -15,6 +15,13 @@ fn allocation(slot: usize, words: &str) -> Allocation {
     });
     let mut task = json!({"State": "running", "StartedAt": started(60)});
     let exit = |code: i64| json!([{"Type": "Terminated", "ExitCode": code}]);
+    // Each is a type, a second and an exit code.
+    const STARTED: (&str, i64, i64) = ("Started", 0, 0);
+    const ASKED: (&str, i64, i64) = ("Restart Signaled", 50, 0);
+    const KILLED: (&str, i64, i64) = ("Terminated", 50, 130);
+    let events = |all: &[(&str, i64, i64)]| {
+        all.iter().map(|(kind, at, code)| json!({"Type": kind, "Time": at * 1_000_000_000, "ExitCode": code})).collect()
+    };
     for word in words.split_whitespace() {
         match word {
             "ok" => {}
@@ -23,6 +30,15 @@ fn allocation(slot: usize, words: &str) -> Allocation {
             "unjudged" => it["DeploymentStatus"] = Value::Null,
             "young" => task["StartedAt"] = started(4),
             "restarted" => (task["Restarts"], task["Events"]) = (json!(1), exit(3)),
+            "asked" => (task["Restarts"], task["Events"]) = (json!(1), events(&[STARTED, ASKED, KILLED])),
+            "asked-long-ago" => {
+                let cut_off = json!([{"Type": "Terminated", "ExitCode": 130}, {"Type": "Restarting"}]);
+                (task["Restarts"], task["Events"]) = (json!(3), cut_off)
+            }
+            "looping" => (task["Restarts"], task["Events"]) = (json!(1), events(&[STARTED, ("Terminated", 40, 3)])),
+            "once" => (task["Restarts"], task["Events"]) = (json!(1), events(&[STARTED, ("Terminated", 600, 3)])),
+            "recovered" => task["Events"] = events(&[STARTED, ("Terminated", 1, 3), STARTED, ASKED, KILLED]),
+            "crashed-late" => task["Events"] = events(&[STARTED, ("Terminated", 40, 3)]),
             "waiting" => task["State"] = json!("pending"),
             "failed" => {
                 (it["ClientStatus"], task) =
@@ -76,7 +92,7 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
 fn each_state_has_its_reason_and_its_words() {
     use Reason::*;
     type Row = (&'static str, u64, &'static str, &'static [&'static str], Reason, &'static str);
-    let table: [Row; 36] = [
+    let table: [Row; 46] = [
         ("service", 2, "successful", &["ok", "ok", "old stopping"], Healthy, "2 of 2"),
         ("service", 1, "", &["ok"], Healthy, "1 of 1"),
         ("service", 1, "pending", &["old"], Deploying, "0 of 1"),
@@ -96,6 +112,16 @@ fn each_state_has_its_reason_and_its_words() {
         ("service", 1, "successful", &["restarted young"], Degraded, "exited with code 3"),
         ("service", 1, "successful", &["restarted"], Healthy, ""),
         ("service", 1, "successful", &["failed stopping", "retried unjudged"], Healthy, ""),
+        ("service", 1, "successful", &["asked young"], Deploying, "restarting on request"),
+        ("service", 1, "successful", &["asked waiting"], Deploying, "restarting on request"),
+        ("service", 1, "successful", &["asked-long-ago young"], Deploying, "restarting on request"),
+        ("service", 1, "successful", &["restarted recovered young"], Deploying, "restarting on request"),
+        ("service", 2, "successful", &["asked young", "failed"], Degraded, "exited with code 3"),
+        ("service", 1, "successful", &["looping"], Degraded, "exited with code 3"),
+        ("service", 1, "successful", &["once"], Healthy, ""),
+        ("service", 1, "successful", &["failed crashed-late stopping", "retried"], Degraded, "allocation a0"),
+        ("batch", 1, "dead", &["complete killed"], JobFailed, "stopped before its tasks"),
+        ("service", 1, "failed blocked", &[], DeploymentFailed, "no node has meta.gpu"),
         ("service", 1, "was-ready", &["unknown"], Degraded, "disconnected"),
         ("service", 0, "", &[], Healthy, "count of 0"),
         ("service", 0, "", &["old stopping"], Deploying, ""),
