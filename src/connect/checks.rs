@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::nomad::Client;
-use crate::nomad::runtime::{CheckResult, CheckStatus};
+use crate::nomad::runtime::{Allocation, CheckResult, CheckStatus};
 use crate::wake::{Hub, Priority, Topic};
 
 /// Ten calls a second.
@@ -99,17 +99,16 @@ pub struct CheckPoller {
 }
 
 impl CheckPoller {
-    /// `topic` is published when the result changes.
-    pub fn follow(
-        &self,
-        namespace: &str,
-        allocation: &str,
-        interval: Duration,
-        has_started: bool,
-        topic: Topic,
-    ) -> Arc<Probe> {
-        let (namespace, allocation) = (namespace.to_owned(), allocation.to_owned());
-        let probe = Arc::new(Probe { namespace, allocation, interval, has_started, topic, state: Mutex::default() });
+    /// `assumed` stands until the first result. `topic` is published when the result changes.
+    pub fn follow(&self, allocation: &Allocation, interval: Duration, assumed: Checks, topic: Topic) -> Arc<Probe> {
+        let probe = Arc::new(Probe {
+            namespace: allocation.namespace.clone(),
+            allocation: allocation.id.clone(),
+            interval,
+            has_started: allocation.deployment_status.healthy == Some(true),
+            topic,
+            state: Mutex::new(State { checks: assumed, ..State::default() }),
+        });
         self.schedule(&probe, Duration::ZERO);
         probe
     }

@@ -104,8 +104,10 @@ fn a_slow_crash_loop_is_degraded_until_the_task_has_stayed_up() {
     let (starts, fixed) = (|id: &str| world.runs(id), world.scratch("fixed"));
     let looping = |id: &str| {
         let (starts, fixed) = (world.scratch(id), fixed.display());
-        Job::service(id)
-            .script(&format!("echo >> {}; [ -e {fixed} ] && exec sleep 3600; sleep 5; exit 3", starts.display()))
+        Job::service(id).script(&format!(
+            "echo >> {0}; [ -e {fixed} ] && echo >> {0}-up && exec sleep 3600; sleep 5; exit 3",
+            starts.display()
+        ))
     };
     let reschedule = "reschedule {\ndelay = \"5s\"\ndelay_function = \"constant\"\nunlimited = true\n}";
     let jobs = [
@@ -116,9 +118,9 @@ fn a_slow_crash_loop_is_degraded_until_the_task_has_stayed_up() {
     wait_until("three starts", || jobs.iter().all(|job| starts(&job.id) >= 3));
     std::fs::write(&fixed, "").unwrap();
     for job in &jobs {
-        world.wait_for(&job.id, "the recovery", |it| {
-            reason(it) == "Healthy" && it["status"]["lastFailure"]["exitCode"] == 3
-        });
+        wait_until("the run that lasts", || starts(&format!("{}-up", job.id)) == 1);
+        world.reconcile(&job.id);
+        world.wait(&job.id, "Healthy");
         assert_eq!(world.reasons_since(&job.id, "Degraded"), ["Degraded", "Healthy"], "{}", job.id);
     }
 }

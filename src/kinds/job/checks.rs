@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::api::Trouble;
 use crate::connect::{Checks, Connection, Probe};
 use crate::nomad::jobs::{Job, items};
 use crate::nomad::runtime::{Allocation, ClientStatus};
@@ -38,6 +39,7 @@ impl Followed {
         connection: &Connection,
         job: &Job,
         allocations: &[Allocation],
+        troubles: &[Trouble],
         interval: Option<Duration>,
     ) {
         let mut earlier = std::mem::take(&mut self.probes);
@@ -46,19 +48,19 @@ impl Followed {
             job.group(&it.task_group)
                 .is_some_and(|group| health_checks(group).any(|(service, _)| service["Provider"] == "nomad"))
         };
-        let is_current = |it: &&Allocation| it.job_version == job.version() && it.is_wanted() && it.is_active();
-        for allocation in allocations.iter().filter(is_current).filter(has_checks) {
-            if allocation.client_status != ClientStatus::Running {
-                continue;
-            }
+        let is_running = |it: &&Allocation| {
+            it.job_version == job.version() && it.is_wanted() && it.client_status == ClientStatus::Running
+        };
+        for allocation in allocations.iter().filter(is_running).filter(has_checks) {
             // A failure from before a restart, or from before Nomad found it healthy, is not one of today's.
             let restarts: u64 = allocation.task_states.values().map(|task| task.restarts).sum();
             let has_started = allocation.deployment_status.healthy == Some(true);
             let basis = fingerprint((connection.id, interval, has_started, restarts));
             let known = earlier.remove(&allocation.id).filter(|(known, _)| *known == basis);
-            let start = || {
-                connection.checks().follow(&allocation.namespace, &allocation.id, interval, has_started, topic(watch))
-            };
+            // Taking the rest as passing spares each allocation a pass when its first result comes in.
+            let is_suspect = troubles.iter().any(|it| it.failure.allocation.as_ref() == Some(&allocation.id));
+            let assumed = if is_suspect { Checks::Unknown } else { Checks::Passing };
+            let start = || connection.checks().follow(allocation, interval, assumed, topic(watch));
             self.probes.insert(allocation.id.clone(), known.unwrap_or_else(|| (basis, start())));
         }
     }

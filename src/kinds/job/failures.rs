@@ -57,8 +57,9 @@ impl Session<'_> {
         let (Some(rollback), Some(outcome)) = (self.find_rollback().await?, &mut record.outcome) else { return Ok(()) };
         let allocations = self.client.job_allocations(&self.key).await?;
         let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.pass.watch), ..Runtime::default() };
-        let failure = self.judge(&rollback.failed, &runtime, &record.revision, health::rollout_failure);
-        let failure = failure.unwrap_or_else(|| self.plain_failure(&record.revision, "its deployment failed"));
+        let trouble = self.judge(&rollback.failed, &runtime, &record.revision, health::rollout_trouble);
+        let failure =
+            trouble.map_or_else(|| self.plain_failure(&record.revision, "its deployment failed"), |it| it.failure);
         *outcome = Ending::RolledBack.because(outcome.message.clone() + &failure.clause());
         self.status.last_failure = Some(failure);
         Ok(())

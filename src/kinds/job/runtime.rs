@@ -19,7 +19,14 @@ impl Session<'_> {
         let mut runtime = self.read_runtime(live, is_new_job).await?;
         let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
         let (checks, watch) = (&mut self.memory.checks, &self.pass.watch);
-        checks.follow(watch, &self.case.access.connection, live, &runtime.allocations, interval);
+        checks.follow(
+            watch,
+            &self.case.access.connection,
+            live,
+            &runtime.allocations,
+            self.status.troubles(),
+            interval,
+        );
         runtime.checks = checks.read(watch);
 
         let run_versions = self.run_versions(record, live);
@@ -77,7 +84,7 @@ impl Session<'_> {
         self.follow_activity();
         let mut evaluations = self.client.job_evaluations(&self.key).await?;
         evaluations.retain(|evaluation| evaluation.create_index >= live.create_index());
-        let allocations = self.client.job_allocations(&self.key).await?;
+        let mut allocations = self.client.job_allocations(&self.key).await?;
         let deployment = if job_type.runs_once() { None } else { self.client.job_deployment(&self.key).await? };
         if deployment
             .as_ref()
@@ -88,7 +95,12 @@ impl Session<'_> {
         }
         let is_current =
             |it: &Deployment| (it.job_version, it.job_create_index) == (live.version(), live.create_index());
-        Ok(Runtime { evaluations, allocations, deployment: deployment.filter(is_current), ..Runtime::default() })
+        let deployment = deployment.filter(is_current);
+        if deployment.as_ref().is_some_and(Deployment::has_failed) {
+            // The allocation that failed it may have done so since they were read, and the cause is stored only once.
+            allocations = self.client.job_allocations(&self.key).await?;
+        }
+        Ok(Runtime { evaluations, allocations, deployment, ..Runtime::default() })
     }
 
     /// A system job's allocations cannot show a node on which it has none, whether that failed before

@@ -67,8 +67,8 @@ job "oracle" {
                   }
                 }
                 request_headers {
-                  add    = { a = "1" }
-                  set    = { b = "" }
+                  add { a = "1" }
+                  set { b = "" }
                   remove = ["c", "d"]
                 }
                 # end

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::api::{Failure, GroupStatus, Outcome, Trouble};
+use super::api::{GroupStatus, Outcome, Trouble};
 use crate::api::verdict::{Reason, Verdict};
 use crate::connect::Checks;
 use crate::nomad::jobs::{Job, JobType, name_of};
@@ -78,8 +78,8 @@ pub fn assess_run(subject: &Subject) -> Health {
     batch::assess(&Subject { run_versions: 0..=subject.job.version(), remembered: &[], ..*subject })
 }
 
-/// Why the deployment of a job version failed, now that another version has taken its place.
-pub fn rollout_failure(subject: &Subject) -> Option<Failure> {
+/// Why the deployment of a job version failed. Its allocations may have been stopped or replaced since.
+pub fn rollout_trouble(subject: &Subject) -> Option<Trouble> {
     let has_failed = |it: &&Allocation| {
         it.job_version == subject.job.version()
             && (it.deployment_status.healthy == Some(false)
@@ -87,8 +87,7 @@ pub fn rollout_failure(subject: &Subject) -> Option<Failure> {
     };
     let troubles =
         subject.runtime.allocations.iter().filter(has_failed).filter_map(|it| subject.trouble(it, |_| false));
-    let worst = worst_first(troubles.collect()).into_iter().next().or_else(|| subject.remembered.first().cloned());
-    worst.map(|trouble| trouble.failure)
+    worst_first(troubles.collect()).into_iter().next().or_else(|| subject.remembered.first().cloned())
 }
 
 fn worst_first(mut troubles: Vec<Trouble>) -> Vec<Trouble> {

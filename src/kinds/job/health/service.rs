@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Group, Health, Subject, clause, task, worst_first};
+use super::{Group, Health, Subject, clause, rollout_trouble, task, worst_first};
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Verdict};
 use crate::kinds::job::api::{Ending, GroupStatus, Trouble, TroubleKind};
@@ -32,10 +32,14 @@ pub fn assess(subject: &Subject) -> Health {
     let tallies: Vec<Tally> = subject.groups().map(|group| tally(subject, &group)).collect();
     let groups = tallies.iter().map(|tally| tally.status.clone()).collect();
     let short = || tallies.iter().filter(|tally| tally.status.healthy < tally.status.desired);
-    let troubles = worst_first(short().flat_map(|tally| tally.troubles.clone()).collect());
+    let failed = subject.runtime.deployment.as_ref().filter(|deployment| deployment.has_failed());
+    let mut troubles = worst_first(short().flat_map(|tally| tally.troubles.clone()).collect());
+    if failed.is_some() && troubles.is_empty() {
+        troubles.extend(rollout_trouble(subject));
+    }
     let trouble = clause(&troubles);
 
-    let health = match subject.runtime.deployment.as_ref().filter(|deployment| deployment.has_failed()) {
+    let health = match failed {
         Some(deployment) => {
             let unplaced = short().find_map(|tally| Some((tally.name, subject.placement_failure(tally.name)?)));
             let unplaced = unplaced.filter(|_| trouble.is_empty());

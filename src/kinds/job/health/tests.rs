@@ -92,7 +92,7 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
 fn each_state_has_its_reason_and_its_words() {
     use Reason::*;
     type Row = (&'static str, u64, &'static str, &'static [&'static str], Reason, &'static str);
-    let table: [Row; 46] = [
+    let table: [Row; 47] = [
         ("service", 2, "successful", &["ok", "ok", "old stopping"], Healthy, "2 of 2"),
         ("service", 1, "", &["ok"], Healthy, "1 of 1"),
         ("service", 1, "pending", &["old"], Deploying, "0 of 1"),
@@ -121,6 +121,7 @@ fn each_state_has_its_reason_and_its_words() {
         ("service", 1, "successful", &["once"], Healthy, ""),
         ("service", 1, "successful", &["failed crashed-late stopping", "retried"], Degraded, "allocation a0"),
         ("batch", 1, "dead", &["complete killed"], JobFailed, "stopped before its tasks"),
+        ("service", 1, "failed", &["failed stopping", "retried"], DeploymentFailed, "exited with code 3"),
         ("service", 1, "failed blocked", &[], DeploymentFailed, "no node has meta.gpu"),
         ("service", 1, "was-ready", &["unknown"], Degraded, "disconnected"),
         ("service", 0, "", &[], Healthy, "count of 0"),
