@@ -11,7 +11,7 @@ use std::env;
 use crate::support::*;
 
 /// Resources that are edited at once.
-const BATCH: usize = 25;
+const BATCH: usize = 50;
 
 /// Leaves out what stands between `# since VERSION` and `# end`, if this Nomad is older.
 fn parse(world: &World, hcl: &str) -> Value {
@@ -111,7 +111,7 @@ fn prepare(world: &World, id: String, base: &Value, edit: edits::Edit) -> Option
 }
 
 fn spec(job: &Value, namespace: &str) -> Value {
-    json!({"jobspec": job.to_string(), "nomadNamespace": namespace, "countPolicy": "Enforce", "deletionPolicy": "Orphan"})
+    json!({"jobspec": job.to_string(), "nomadNamespace": namespace, "countPolicy": "Enforce"})
 }
 
 /// Whether `plan` sees a change in each of the jobs.
@@ -161,34 +161,45 @@ fn check(world: &World, cases: &[Case]) -> Vec<String> {
             }
         }
     }
-    cases.iter().for_each(|case| world.begin_deletion(&case.id));
-    cases.iter().for_each(|case| world.wait_gone(&case.id));
     faults
 }
 
-fn every_edit_lands(jobspecs: &[&str], sample: usize) {
-    let (world, _consul) = World::with_identities();
+/// Nomad slows with each deployment that it watches, so a long run takes a new one for each batch.
+fn fresh_world() -> (World, proxy::Proxy) {
+    let (world, consul) = World::with_identities();
     TWINS.iter().for_each(|name| drop(world.nomad.post(&format!("namespace/{name}"), json!({"Name": name}))));
+    (world, consul)
+}
+
+fn every_edit_lands(jobspecs: &[&str], sample: usize) {
     let seed = env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     let sample =
         env::var("EDITS").map_or(sample, |count| if count == "all" { usize::MAX } else { count.parse().unwrap() });
-    let (mut faults, mut ids) = (Vec::new(), (0..).map(|number| format!("j{number}")));
+    let (mut servers, mut faults, mut ids) = (fresh_world(), Vec::new(), (0..).map(|number| format!("j{number}")));
     let variants = jobspecs.iter().flat_map(|hcl| [(hcl, true), (hcl, false)]);
     for (hcl, is_scaled) in variants.filter(|(hcl, is_scaled)| !is_scaled || hcl.contains("scaling {")) {
-        let mut base = parse(&world, hcl);
+        let mut base = parse(&servers.0, hcl);
         for group in base["TaskGroups"].as_array_mut().unwrap().iter_mut().filter(|_| !is_scaled) {
             group["Scaling"] = Value::Null;
         }
-        world.nomad.post("job/oracle/plan", json!({"Job": base}));
+        servers.0.nomad.post("job/oracle/plan", json!({"Job": base}));
         let mut edits = edits::all(&base);
         let (offered, mut tried) = (edits.len(), 0);
         fastrand::Rng::with_seed(seed).shuffle(&mut edits);
-        let mut cases = edits.into_iter().filter_map(|edit| prepare(&world, ids.next()?, &base, edit)).take(sample);
-        while let batch @ [_, ..] = &cases.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
-            faults.extend(check(&world, batch).into_iter().map(|fault| format!("scaled {is_scaled}: {fault}")));
+        while tried < sample && !edits.is_empty() {
+            if tried > 0 {
+                servers = fresh_world();
+            }
+            let cases =
+                std::iter::from_fn(|| edits.pop()).filter_map(|edit| prepare(&servers.0, ids.next()?, &base, edit));
+            let batch: Vec<Case> = cases.take(BATCH.min(sample - tried)).collect();
+            if !batch.is_empty() {
+                faults
+                    .extend(check(&servers.0, &batch).into_iter().map(|fault| format!("scaled {is_scaled}: {fault}")));
+            }
             tried += batch.len();
         }
-        println!("{tried} edits of {offered}, both ways");
+        println!("{tried} edits of {offered}, both ways; {} faults so far", faults.len());
         assert!(tried >= sample.min(offered / 2), "Nomad took only {tried} of {offered} edits");
     }
     assert!(faults.is_empty(), "with SEED={seed}:\n{}", faults.join("\n"));

@@ -33,6 +33,10 @@ impl Audit {
                         let (Some(seen), Ok(mut event)) = (seen.upgrade(), serde_json::from_str::<Value>(&line)) else {
                             continue;
                         };
+                        // Thousands of states are kept, and these two are most of each.
+                        for large in ["/object/spec/jobspec", "/object/metadata/managedFields"] {
+                            event.pointer_mut(large).map(Value::take);
+                        }
                         seen.lock().unwrap().push(event["object"].take());
                     }
                     std::thread::sleep(std::time::Duration::from_millis(100));
