@@ -44,6 +44,7 @@ soak:
 	for seed in $(or $(SEEDS),1 2 3); do \
 	  SEED=$$seed ROUNDS=10 HUNG_JOBS=1000 FUZZ_ROUNDS=1000000 $(TEST) -- --test-threads=$(THREADS) faults:: fuzz || exit 1; \
 	done
+	KILLS=all $(TEST) --test e2e -- --test-threads=1 conformance::kills
 	EDITS=all $(TEST) --test e2e -- --test-threads=2 --nocapture oracle::
 
 bench:

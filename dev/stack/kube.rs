@@ -20,7 +20,7 @@ pub struct Kube {
     pub kubeconfig: PathBuf,
     /// The first three bytes of a slice of loopback of its own. Services get the lower half.
     pub network: String,
-    http: Client,
+    pub http: Client,
     server: Mutex<(Process, Command)>,
     _etcd: Process,
     pub sandbox: Sandbox,

@@ -1,5 +1,12 @@
 //! What every kind that manages something in Nomad must do. A new kind adds one entry to `KINDS`.
 
+mod common_fields;
+mod kills;
+mod ownership;
+
+pub use common_fields::run;
+
+use crate::support::proxy::Proxy;
 use crate::support::*;
 
 pub struct Subject {
@@ -9,6 +16,8 @@ pub struct Subject {
     pub specs: fn(&Namespace) -> [(Value, Value); 2],
     /// The policy under which a deletion undoes the resource's work, if there is one.
     pub undo: Option<&'static str>,
+    /// It has `adoptionPolicy`. The other kinds manage something that always exists.
+    can_refuse_adoption: bool,
     /// It looks for drift so seldom that the test asks it to.
     is_slow_to_notice: bool,
     pub read: fn(&Nomad) -> Value,
@@ -16,7 +25,7 @@ pub struct Subject {
     disturb: fn(&Nomad),
 }
 
-pub const KINDS: [Subject; 8] = [
+pub static KINDS: [Subject; 8] = [
     Subject {
         kind: "NomadJob",
         ready: "Healthy",
@@ -29,6 +38,7 @@ pub const KINDS: [Subject; 8] = [
             })
         },
         undo: Some("Purge"),
+        can_refuse_adoption: true,
         is_slow_to_notice: false,
         read: |nomad| nomad.find("job/conform").unwrap_or_default()["Priority"].take(),
         disturb: |nomad| nomad.edit_job("conform", |job| job["Priority"] = json!(80)),
@@ -40,6 +50,7 @@ pub const KINDS: [Subject; 8] = [
             ["a", "b"].map(|value| (json!({"selector": {"all": true}, "meta": {"conform": value}}), json!(value)))
         },
         undo: Some("Restore"),
+        can_refuse_adoption: false,
         is_slow_to_notice: false,
         read: |nomad| nomad.get(&nomad.meta_path())["Meta"]["conform"].take(),
         disturb: |nomad| drop(nomad.post(&nomad.meta_path(), json!({"Meta": {"conform": "c"}}))),
@@ -56,6 +67,7 @@ pub const KINDS: [Subject; 8] = [
             })
         },
         undo: Some("Restore"),
+        can_refuse_adoption: false,
         is_slow_to_notice: false,
         read: |nomad| {
             let config = &nomad.get("operator/scheduler/configuration")["SchedulerConfig"];
@@ -74,6 +86,7 @@ pub const KINDS: [Subject; 8] = [
             })
         },
         undo: None,
+        can_refuse_adoption: false,
         is_slow_to_notice: true,
         read: |nomad| nomad.get("agent/keyring/list")["Keys"].take(),
         disturb: |nomad| drop(nomad.post("agent/keyring/install", json!({"Key": "Y2NjY2NjY2NjY2NjY2NjYw=="}))),
@@ -117,109 +130,139 @@ const DESCRIBED: Subject = Subject {
     ready: "Synced",
     specs: |_| ["a", "b"].map(|text| (json!({"name": "conform", "description": text}), json!(text))),
     undo: Some("Delete"),
+    can_refuse_adoption: true,
     is_slow_to_notice: false,
     read: |_| Value::Null,
     disturb: |_| {},
 };
 
-/// The operator must reach `nomad` through `proxy`, as the default connection of `space`.
-pub fn run(subject: &Subject, space: &Namespace, nomad: &Nomad, proxy: &proxy::Proxy) {
-    let Subject { kind, ready, undo, .. } = *subject;
-    let [(first, one), (second, two)] = (subject.specs)(space);
-    let (main, rival) = (&format!("{kind}/main"), &format!("{kind}/rival"));
-    let (read, untouched) = (|| (subject.read)(nomad), (subject.read)(nomad));
-    let apply = |name: &str, spec: &Value, more: Value| {
-        let mut spec = spec.clone();
-        if let Some(undo) = undo {
-            spec["deletionPolicy"] = json!(undo);
-        }
-        spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        space.apply(kind, name, spec);
-    };
-    let disturb = || {
-        (subject.disturb)(nomad);
-        subject.is_slow_to_notice.then(|| space.reconcile(main));
-    };
-    let wait_withheld = |wanted: &str, is_drift: bool| {
-        space.wait_for(main, wanted, |it| {
-            let is_withheld =
-                condition(it, "Ready")["status"] == "False" && it["status"]["plan"]["changes"][0].is_string();
-            reason(it) == wanted && is_withheld && condition(it, "Drifted").is_object() == is_drift
-        })
-    };
-
-    // A dry run, and a dependency that is not Ready, write nothing.
-    proxy.assert_no_writes(|| {
-        apply("main", &first, json!({"dryRun": true}));
-        wait_withheld("DryRun", false);
-        space.delete(main);
-        apply("main", &first, json!({"dependsOn": [{"name": "gate"}]}));
-        space.wait(main, "DependencyNotReady");
-    });
-    space.apply("NomadJob", "gate", json!({"jobspec": Job::idle("gate").hcl(), "deletionPolicy": "Purge"}));
-    let revision = space.wait(main, ready)["status"]["revision"].clone();
-    assert_eq!(read(), one);
-    space.delete("gate");
-
-    // A second look writes nothing, and a rival gets nothing.
-    proxy.assert_no_writes(|| {
-        assert_eq!(reason(&space.reconcile(main)), ready);
-        apply("rival", &second, json!({}));
-        space.wait_saying(rival, "Conflict", main);
-        space.delete(rival);
-    });
-
-    // Drift is put back, even while a new revision waits for its dependency.
-    apply("main", &second, json!({"dependsOn": [{"name": "gate"}]}));
-    space.wait(main, "DependencyNotReady");
-    disturb();
-    wait_until("the repair", || read() == one);
-    space.wait_event("DriftCorrected", "");
-
-    // Warn and suspend leave drift and report it.
-    apply("main", &first, json!({"driftPolicy": "Warn"}));
-    space.wait(main, ready);
-    proxy.assert_no_writes(|| {
-        disturb();
-        wait_withheld("Drifted", true);
-        apply("main", &first, json!({"suspend": true}));
-        wait_withheld("Suspended", true);
-    });
-    apply("main", &first, json!({}));
-    assert_eq!((&space.wait(main, ready)["status"]["revision"], read()), (&revision, one));
-
-    // An edit is held back while suspended, and then lands.
-    proxy.assert_no_writes(|| {
-        apply("main", &second, json!({"suspend": true}));
-        wait_withheld("Suspended", false);
-    });
-    apply("main", &second, json!({}));
-    assert_ne!(space.wait(main, ready)["status"]["revision"], revision);
-    assert_eq!(read(), two);
-
-    // A suspended resource's deletion waits, and then undoes its work.
-    space.set(main, json!({"suspend": true}));
-    space.begin_deletion(main);
-    if undo.is_some() {
-        space.wait(main, "DeletionBlocked");
-        assert_eq!(read(), two);
-        space.set(main, json!({"suspend": false}));
-    }
-    space.wait_gone(main);
-    let left = if undo.is_some() { untouched } else { two };
-    assert_eq!((read(), nomad.get("vars?prefix=nomad-operator/")), (left, json!([])));
+/// One kind, with a Nomad and an operator to itself.
+pub struct Trial {
+    subject: &'static Subject,
+    world: World,
+    /// Between the operator and the API server.
+    kube_proxy: Proxy,
+    specs: [(Value, Value); 2],
+    /// What [`Trial::read`] gave before any resource existed.
+    untouched: Value,
 }
 
-fn conforms(kind: &str) {
-    let world = World::managed(Options { acl: true, ..Options::default() });
-    run(KINDS.iter().find(|subject| subject.kind == kind).unwrap(), &world, &world.nomad, &world.proxy);
+impl std::ops::Deref for Trial {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl Trial {
+    fn new(subject: &'static Subject, flags: &[&str]) -> Self {
+        let namespace = Namespace::new();
+        let (kube_proxy, kubeconfig) = namespace.proxied_kubeconfig();
+        let options = Options { acl: true, client: subject.kind == "NomadNodeMeta", ..Options::default() };
+        let world = World::in_namespace(namespace, options, |nomad, command| {
+            command.env("NOMAD_TOKEN", nomad.token.as_ref().unwrap()).env("KUBECONFIG", kubeconfig).args(flags);
+        });
+        Self { subject, kube_proxy, specs: (subject.specs)(&world), untouched: (subject.read)(&world.nomad), world }
+    }
+
+    fn resource(&self, name: &str) -> String {
+        format!("{}/{name}", self.subject.kind)
+    }
+
+    /// One of the two specs, with the deletion policy that undoes it, and with the fields of `more`.
+    fn spec(&self, which: usize, more: Value) -> Value {
+        let mut spec = self.specs[which].0.clone();
+        self.subject.undo.inspect(|undo| spec["deletionPolicy"] = json!(undo));
+        spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        spec
+    }
+
+    #[track_caller]
+    fn put(&self, name: &str, which: usize, more: Value) {
+        self.apply(self.subject.kind, name, self.spec(which, more));
+    }
+
+    fn read(&self) -> Value {
+        (self.subject.read)(&self.nomad)
+    }
+
+    fn has(&self, which: usize) -> bool {
+        self.read() == self.specs[which].1
+    }
+
+    fn disturb(&self, name: &str) {
+        (self.subject.disturb)(&self.nomad);
+        if self.subject.is_slow_to_notice {
+            self.annotate(&self.resource(name), "reconcile.fluxcd.io/requestedAt", fastrand::u64(..).to_string());
+        }
+    }
+
+    /// The UIDs that hold a claim in Nomad.
+    fn holders(&self) -> Vec<String> {
+        let claims =
+            self.claims().into_iter().filter_map(|it| self.nomad.find(&format!("var/{}", it["Path"].as_str()?)));
+        let holders = claims.flat_map(|variable| {
+            let claim: Value = serde_json::from_str(variable["Items"]["claim"].as_str().unwrap()).unwrap();
+            let mut entries = items(&claim["shares"]);
+            entries.extend([claim["ownership"].clone(), claim.clone()]);
+            let of_node = claim["holders"].as_object().cloned().unwrap_or_default().into_iter().map(|(uid, _)| uid);
+            entries.into_iter().filter_map(|it| Some(it["holder"]["uid"].as_str()?.to_owned())).chain(of_node)
+        });
+        holders.collect()
+    }
+
+    /// Whether the resource is Ready and the only owner, with its finalizer, and Nomad has this spec.
+    fn is_owner(&self, name: &str, which: usize) -> bool {
+        let it = self.get(&self.resource(name));
+        it["status"]["observedGeneration"] == it["metadata"]["generation"]
+            && reason(&it) == self.subject.ready
+            && it["metadata"]["finalizers"] == json!(["nomad-operator.dev/cleanup"])
+            && json!(self.holders()) == json!([it["metadata"]["uid"]])
+            && self.has(which)
+    }
+
+    #[track_caller]
+    fn wait_owner(&self, name: &str, which: usize) {
+        eventually(&format!("{} to own spec {which}", self.resource(name)), || {
+            let state = || (self.get(&self.resource(name)), self.read(), self.holders());
+            if self.is_owner(name, which) { Ok(()) } else { Err(state()) }
+        });
+    }
+
+    /// Every write to Nomad so far that was not to a claim.
+    fn object_writes(&self) -> Vec<String> {
+        self.proxy.writes().into_iter().filter(|write| !write.contains("/v1/var/nomad-operator/")).collect()
+    }
+
+    #[track_caller]
+    fn assert_cleaned_up(&self, last: usize) {
+        let left = if self.subject.undo.is_some() { &self.untouched } else { &self.specs[last].1 };
+        assert_eq!((&self.read(), self.claims()), (left, vec![]), "{}", self.subject.kind);
+    }
+}
+
+fn for_every_kind(test: impl Fn(Trial) + Sync) {
+    for_every_kind_with(&[], test);
+}
+
+/// `flags` go to the operator. `KIND` in the environment picks one kind.
+fn for_every_kind_with(flags: &[&str], test: impl Fn(Trial) + Sync) {
+    let only = std::env::var("KIND").ok();
+    let subjects: Vec<_> = KINDS.iter().filter(|it| only.as_ref().is_none_or(|kind| kind == it.kind)).collect();
+    assert!(!subjects.is_empty(), "KIND is not a kind");
+    for some in subjects.chunks(4) {
+        std::thread::scope(|scope| {
+            for subject in some {
+                let thread = std::thread::Builder::new().name(subject.kind.to_owned());
+                thread.spawn_scoped(scope, || test(Trial::new(subject, flags))).unwrap();
+            }
+        });
+    }
 }
 
 #[test]
-fn every_kind_conforms() {
+fn every_kind_has_an_entry() {
     let crds = Cluster::shared().kube.plurals();
     assert_eq!(crds.len(), KINDS.len() + 2, "each kind but NomadConnection and NomadCluster needs an entry: {crds:?}");
-    for some in KINDS.chunks(4) {
-        std::thread::scope(|scope| some.iter().for_each(|subject| drop(scope.spawn(|| conforms(subject.kind)))));
-    }
 }

@@ -86,8 +86,11 @@ impl World {
     }
 
     fn around(namespace: Namespace, nomad: Nomad, configure: impl FnOnce(&Nomad, &mut Command)) -> Self {
-        let proxy =
-            Proxy::start(&if nomad.authority.is_some() { proxy::without_tls(&nomad) } else { nomad.url.clone() });
+        let proxy = Proxy::start(&if nomad.authority.is_some() {
+            proxy::without_tls(&nomad.url, &nomad.http)
+        } else {
+            nomad.url.clone()
+        });
         let operator = namespace.operator(|command| configure(&nomad, command.env("NOMAD_ADDR", &proxy.url)));
         Self { operator, proxy, nomad, namespace }
     }
@@ -246,6 +249,13 @@ impl World {
 
     pub fn claims(&self) -> Vec<Value> {
         items(&self.nomad.get("vars?prefix=nomad-operator/&namespace=*"))
+    }
+
+    pub fn delete_claims(&self) {
+        for claim in self.claims() {
+            let [path, namespace] = ["Path", "Namespace"].map(|field| claim[field].as_str().unwrap());
+            self.nomad.delete(&format!("var/{path}?namespace={namespace}"));
+        }
     }
 
     /// A path that tasks can read and write.

@@ -1,8 +1,10 @@
 //! A Kubernetes namespace for one test. A resource is named `name` for a NomadJob, or `Kind/name`.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
+use super::proxy::{Proxy, without_tls};
 use super::{Cluster, Method, Operator, Value, audit, eventually, items, json, wait_until};
 use crate::stack::kube::{API, api_version, collection};
 
@@ -46,6 +48,15 @@ impl Namespace {
             command.env("NOMAD_OPERATOR_NAMESPACE", &self.name).env("NOMAD_OPERATOR_RESYNC_INTERVAL", "1h");
             configure(command.env("RUST_LOG", "info,nomad_operator=trace"));
         })
+    }
+
+    /// A proxy in front of the API server, and a kubeconfig for this namespace that leads through it.
+    pub fn proxied_kubeconfig(&self) -> (Proxy, PathBuf) {
+        let kube = &self.cluster.kube;
+        let (proxy, path) =
+            (Proxy::start(&without_tls(&kube.url, &kube.http)), kube.kubeconfig_for(&self.name, &kube.token));
+        std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace(&kube.url, &proxy.url)).unwrap();
+        (proxy, path)
     }
 
     pub fn kubectl(&self) -> Command {
@@ -172,6 +183,29 @@ impl Namespace {
     pub fn lose(&self, resource: &str) {
         self.patch(resource, json!({"metadata": {"finalizers": null}}));
         self.delete(resource);
+    }
+
+    /// Replaces the resource with a manifest that has this spec, as `kubectl replace` does. That drops
+    /// its finalizers and annotations.
+    #[track_caller]
+    pub fn replace(&self, resource: &str, spec: Value) {
+        let (kind, name) = split(resource);
+        let manifest = json!({"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let file = self.cluster.kube.sandbox.write(&format!("{}.json", self.name), manifest.to_string());
+        // A status write between kubectl's read and its own write is a conflict.
+        eventually("the replacement", || super::attempt(self.kubectl().args(["replace", "-f"]).arg(&file)));
+    }
+
+    /// Loses the resource and creates it again with a new UID and no status. From a backup it keeps its
+    /// annotations and finalizers, and from Git it does not. The operator must be down.
+    pub fn restore(&self, resource: &str, is_from_backup: bool) {
+        let (old, (kind, name)) = (self.get(resource), split(resource));
+        self.lose(resource);
+        let mut new = json!({"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": old["spec"]});
+        for field in ["annotations", "finalizers"].into_iter().filter(|_| is_from_backup) {
+            new["metadata"][field] = old["metadata"][field].clone();
+        }
+        self.cluster.kube.call(Method::POST, &collection(kind, &self.name), Some(&new)).unwrap();
     }
 
     /// Each as `Reason: note`.

@@ -6,7 +6,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use super::{Nomad, Value};
+use super::Value;
 
 pub enum Action {
     Forward,
@@ -105,17 +105,21 @@ impl Proxy {
     }
 }
 
-/// A plain address for a Nomad that speaks mutual TLS, so that a [`Proxy`] can stand in front of it.
-pub fn without_tls(nomad: &Nomad) -> String {
+/// A plain address for a server that speaks TLS, so that a [`Proxy`] can stand in front of it.
+pub fn without_tls(upstream: &str, http: &reqwest::blocking::Client) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, upstream, http) =
-        (format!("http://{}", listener.local_addr().unwrap()), nomad.url.clone(), nomad.http.clone());
+        (format!("http://{}", listener.local_addr().unwrap()), upstream.to_owned(), http.clone());
     let pass_on = move |mut client: &TcpStream| {
         let (head, body) = read_request(client)?;
         let mut words = head.split(' ');
         let (method, path) = (words.next().unwrap().parse().unwrap(), words.next().unwrap());
-        let token = head.lines().find_map(|line| line.strip_prefix("x-nomad-token: ")).unwrap_or_default();
-        let request = http.request(method, format!("{upstream}{path}")).header("X-Nomad-Token", token).body(body);
+        // Nothing here notices that a caller has gone, so the watches of a killed operator must end by themselves.
+        let path = path.replace("timeoutSeconds=290", "timeoutSeconds=20");
+        let headers = head.lines().filter_map(|line| line.split_once(": "));
+        let headers = headers.filter(|(name, _)| !["host", "connection", "content-length"].contains(name));
+        let request = http.request(method, format!("{upstream}{path}")).body(body);
+        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
         let mut response = request.timeout(Duration::from_secs(600)).send().map_err(io::Error::other)?;
         let headers = response.headers().iter().filter(|(name, _)| *name != "transfer-encoding");
         let headers: String = headers.map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap())).collect();

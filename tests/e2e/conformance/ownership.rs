@@ -1,0 +1,79 @@
+//! An object changes hands, or its owner changes form, with no write to the object.
+
+use super::for_every_kind;
+use crate::support::*;
+
+#[test]
+fn every_kind_is_orphaned_adopted_and_taken_over_without_a_write() {
+    for_every_kind(|trial| {
+        let orphan = || if trial.subject.undo.is_some() { json!({"deletionPolicy": "Orphan"}) } else { json!({}) };
+        trial.put("first", 0, orphan());
+        trial.wait_owner("first", 0);
+        let writes = trial.object_writes();
+
+        trial.delete(&trial.resource("first"));
+        assert!(trial.has(0) && trial.holders().is_empty());
+        if trial.subject.can_refuse_adoption {
+            for (which, policy) in [(1, "IfIdentical"), (0, "Never")] {
+                trial.put("refused", which, json!({"adoptionPolicy": policy}));
+                trial.wait(&trial.resource("refused"), "NotOwned");
+                trial.delete(&trial.resource("refused"));
+            }
+        }
+        trial.put("second", 0, orphan());
+        trial.wait_owner("second", 0);
+
+        let mut last = "second";
+        if trial.subject.kind != "NomadNodeMeta" {
+            last = "third";
+            let mut more = orphan();
+            more["takeOverFrom"] = json!({"name": "second"});
+            trial.put("third", 0, more);
+            trial.wait_owner("third", 0);
+            trial.put("second", 1, json!({}));
+            trial.wait(&trial.resource("second"), "Conflict");
+            trial.delete(&trial.resource("second"));
+        }
+        assert!(trial.is_owner(last, 0));
+        assert_eq!(trial.object_writes(), writes);
+
+        trial.delete(&trial.resource(last));
+        trial.put(
+            "fourth",
+            1,
+            if trial.subject.can_refuse_adoption { json!({"adoptionPolicy": "Always"}) } else { json!({}) },
+        );
+        trial.wait_owner("fourth", 1);
+    });
+}
+
+#[test]
+fn every_kind_survives_a_replacement_a_restore_and_a_lost_claim_without_a_write() {
+    for_every_kind(|mut trial| {
+        let main = &trial.resource("main");
+        trial.put("main", 0, json!({}));
+        trial.wait_owner("main", 0);
+        let writes = trial.object_writes();
+
+        trial.replace(main, trial.spec(0, json!({})));
+        trial.wait_owner("main", 0);
+        for is_from_backup in [true, false] {
+            trial.world.operator.process.kill();
+            trial.restore(main, is_from_backup);
+            trial.world.operator.restart();
+            trial.wait_owner("main", 0);
+        }
+        assert_eq!(trial.object_writes(), writes);
+        trial.delete(main);
+        trial.assert_cleaned_up(0);
+
+        trial.put("main", 0, json!({}));
+        trial.wait_owner("main", 0);
+        let writes = trial.object_writes();
+        trial.delete_claims();
+        trial.wait_owner("main", 0);
+        assert_eq!(trial.object_writes(), writes);
+        trial.put("main", 1, json!({}));
+        trial.wait_owner("main", 1);
+    });
+}
