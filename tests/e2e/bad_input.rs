@@ -101,7 +101,6 @@ fn a_job_with_hundreds_of_groups_has_a_small_status() {
     assert!(status.to_string().len() < 16 << 10 && status["plan"]["changes"][0].is_string(), "{status}");
 }
 
-/// Scenario 13.
 #[test]
 fn what_came_from_a_secret_is_shown_nowhere() {
     const MARKER: &str = "s3cr3tmarker";

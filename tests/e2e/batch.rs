@@ -13,7 +13,6 @@ fn wait_for_run(world: &World, id: &str, runs: usize) {
     assert_eq!(world.runs(id), runs);
 }
 
-/// Scenarios 9 and 28.
 #[test]
 fn a_finished_job_does_not_run_again_whatever_is_lost() {
     let mut world = World::new();

@@ -145,7 +145,6 @@ fn an_unreachable_nomad_is_never_taken_for_a_missing_job() {
     assert!(!json!([world.history(), world.events(), world.operator.process.log()]).to_string().contains("MARKER"));
 }
 
-/// Scenario 27.
 #[test]
 fn a_connection_pointed_at_another_nomad_writes_nothing_there_until_a_retry() {
     let world = World::new();

@@ -25,7 +25,6 @@ fn submit(world: &World, job: &Job, more: Value) {
     world.wait("web", "PlacementBlocked");
 }
 
-/// Scenario 7.
 #[test]
 fn an_autoscaled_count_is_kept_within_the_new_bounds() {
     let world = World::new();
@@ -62,7 +61,6 @@ fn the_policy_can_preserve_every_count_or_none() {
     assert_eq!(counts(&world), [2, 1]);
 }
 
-/// Scenario 8.
 #[test]
 fn a_scale_between_the_read_and_the_write_is_kept() {
     let world = World::new();

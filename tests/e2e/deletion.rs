@@ -2,7 +2,6 @@
 
 use crate::support::*;
 
-/// Scenario 24.
 #[test]
 fn deletion_waits_for_the_allocations_and_a_revert_brings_the_job_back() {
     let world = World::new();
@@ -21,7 +20,6 @@ fn deletion_waits_for_the_allocations_and_a_revert_brings_the_job_back() {
     assert_eq!(world.job("web")["Stop"], false);
 }
 
-/// Scenario 20.
 #[test]
 fn purging_right_after_creating_does_not_crash_nomad() {
     let mut world = World::with(Options { client: false, ..Options::default() }, |_, _| {});
@@ -90,7 +88,7 @@ fn the_children_go_with_their_parent_and_no_other_job_does() {
     assert_eq!(world.nomad.get("jobs?prefix=nightly"), json!([]));
 }
 
-/// Scenario 19. With no controller manager here, the test deletes in the order that one would.
+/// With no controller manager here, the test deletes in the order that one would.
 #[test]
 fn jobs_are_cleaned_up_after_their_connection_has_gone_or_say_how_to_orphan() {
     let mut world = World::with(Options { acl: true, ..Options::default() }, |_, _| {});

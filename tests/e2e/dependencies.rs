@@ -6,7 +6,6 @@ fn after(name: &str) -> Value {
     json!({"dependsOn": [{"name": name}]})
 }
 
-/// Scenario 29.
 #[test]
 fn an_application_waits_for_the_migration_of_the_same_change() {
     let world = World::new();

@@ -7,7 +7,6 @@ fn value(job: &Value) -> &Value {
     &job["TaskGroups"][0]["Tasks"][0]["Env"]["V"]
 }
 
-/// Scenario 1.
 fn repairs_each_kind_of_change(world: &World) {
     world.deploy(&Job::service("web"), json!({}));
     type Edit = fn(&mut Value);
@@ -50,7 +49,6 @@ fn outside_changes_are_put_back_without_the_event_stream() {
     repairs_each_kind_of_change(&world);
 }
 
-/// Scenario 4.
 #[test]
 fn resyncs_restarts_and_a_new_token_write_nothing() {
     let mut token_file = None;

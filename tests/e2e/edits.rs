@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-/// Scenario 2, and the other edits that Nomad's plan misses or cannot name.
+/// With the edits that Nomad's plan misses or cannot name.
 #[test]
 fn edits_that_nomads_plan_hides_still_land() {
     let world = World::new();
@@ -27,7 +27,6 @@ fn edits_that_nomads_plan_hides_still_land() {
     assert_eq!(last["Version"], 5);
 }
 
-/// Scenario 3.
 #[test]
 fn cosmetic_edits_and_equivalent_json_leave_the_job_alone() {
     let world = World::new();
@@ -125,7 +124,6 @@ fn an_awkward_id_stays_text_in_every_url() {
     assert_eq!(world.nomad.get("jobs"), json!([]));
 }
 
-/// Scenario 14, and then the change done properly.
 #[test]
 fn the_old_job_runs_until_the_one_with_the_new_id_is_ready() {
     let world = World::new();

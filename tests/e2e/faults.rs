@@ -195,7 +195,6 @@ fn an_outage_of_kubernetes_stops_no_repair_and_hides_no_edit() {
     bystanders.check(&world);
 }
 
-/// Scenario 18.
 #[test]
 fn changes_are_caught_after_a_dropped_stream_a_full_buffer_and_a_restore() {
     let world = World::with(Options { client: false, ..Options::default() }, |_, _| {});

@@ -1,4 +1,4 @@
-//! `file()` and `fileexists()`. Scenario 12.
+//! `file()` and `fileexists()`.
 
 use crate::support::*;
 

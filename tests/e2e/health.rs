@@ -59,7 +59,7 @@ fn a_job_that_cannot_be_placed_says_why_and_runs_once_it_can() {
     world.wait("sysbatch", "Completed");
 }
 
-/// Scenario 11, first half. A second task keeps the allocation "running" all along.
+/// A second task keeps the allocation "running" all along.
 #[test]
 fn a_task_that_starts_crashing_after_the_rollout_takes_ready_away() {
     let world = World::new();
@@ -77,7 +77,6 @@ fn a_task_that_starts_crashing_after_the_rollout_takes_ready_away() {
     assert_eq!(world.wait("web", "Healthy")["status"]["jobVersion"], 0);
 }
 
-/// Scenario 11, second half.
 #[test]
 fn a_system_job_is_not_ready_while_an_allocation_is_lost() {
     let mut world = World::new();

@@ -20,7 +20,7 @@ fn set(world: &World, node: &str, meta: Value) {
     world.nomad.post(&format!("client/metadata?node_id={node}"), json!({"Meta": meta}));
 }
 
-/// Scenario 16, with the least policy that the docs give.
+/// With the least policy that the docs give.
 #[test]
 fn keys_are_set_and_hidden_and_the_config_files_values_come_back() {
     let mut world = World::with(Options { acl: true, client: false, ..Options::default() }, |nomad, command| {

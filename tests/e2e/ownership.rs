@@ -8,7 +8,6 @@ fn run_and_settle(world: &World, job: &Job) -> Value {
     world.footprint(&job.id)
 }
 
-/// Scenario 5.
 #[test]
 fn an_identical_job_is_adopted_without_a_write_to_it() {
     let world = World::new();
@@ -23,7 +22,6 @@ fn an_identical_job_is_adopted_without_a_write_to_it() {
     assert_eq!((world.registers(), world.claims().len()), (0, 3));
 }
 
-/// Scenario 23, and the other two policies.
 #[test]
 fn a_job_that_differs_is_not_owned_until_the_policy_says_always() {
     let world = World::new();
@@ -40,7 +38,6 @@ fn a_job_that_differs_is_not_owned_until_the_policy_says_always() {
     assert_eq!(world.job("web")["Version"], 1);
 }
 
-/// Scenario 6.
 #[test]
 fn a_second_resource_for_a_job_is_a_conflict_until_the_first_lets_go() {
     let world = World::new();
@@ -82,7 +79,6 @@ fn of_many_resources_created_at_once_exactly_one_gets_the_job() {
     assert_eq!(world.registers(), 1);
 }
 
-/// Scenario 25.
 #[test]
 fn moving_to_a_second_kubernetes_cluster_never_touches_the_job() {
     let first = World::new();
@@ -100,7 +96,6 @@ fn moving_to_a_second_kubernetes_cluster_never_touches_the_job() {
     assert_eq!((first.footprint("web"), first.registers()), (before, 1));
 }
 
-/// Scenario 26.
 #[test]
 fn a_renamed_resource_takes_the_job_over() {
     let world = World::new();

@@ -26,7 +26,6 @@ fn only_the_named_revision_is_promoted_and_deciding_in_nomad_is_not_drift() {
     assert_eq!((world.registers(), &world.job("web")["Version"]), (4, &json!(3)));
 }
 
-/// Scenario 10.
 #[test]
 fn a_rolled_back_revision_is_not_submitted_again_until_asked() {
     let mut world = World::new();

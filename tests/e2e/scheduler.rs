@@ -19,7 +19,7 @@ fn workers(nomad: &Nomad, server: usize) -> Value {
     json!([reply["num_schedulers"], names.join(" ")])
 }
 
-/// Scenario 17, with the least policy that the docs give.
+/// With the least policy that the docs give.
 #[test]
 fn a_field_that_the_spec_does_not_name_survives_a_repair_and_a_restore() {
     let world = World::with(Options { acl: true, ..SERVER_ONLY }, |nomad, command| {
