@@ -74,6 +74,21 @@ fn the_cause_of_a_failed_release_outlasts_the_rollback() {
 }
 
 #[test]
+fn the_cause_of_a_failure_outlasts_a_status_that_was_never_written() {
+    let mut world = World::new();
+    world.deploy(&reverting("web"), json!({}));
+    world.submit(&reverting("web").script("exit 3"), json!({}));
+    world.submit(&Job::batch("once").script("exit 3"), json!({}));
+    let failed = [("web", "RolledBack"), ("once", "JobFailed")];
+    let before = failed.map(|(id, wanted)| world.wait(id, wanted)["status"]["lastFailure"].take());
+    world.operator.process.kill();
+    failed.iter().for_each(|(id, _)| world.restore(id, false));
+    world.operator.restart();
+    assert_eq!(before.each_ref().map(|failure| failure["exitCode"].as_i64()), [Some(3); 2]);
+    assert_eq!(failed.map(|(id, wanted)| world.wait(id, wanted)["status"]["lastFailure"].take()), before);
+}
+
+#[test]
 fn the_cause_is_found_when_the_rollback_came_while_the_operator_was_down() {
     let mut world = World::new();
     world.deploy(&reverting("web"), json!({}));

@@ -61,7 +61,7 @@ impl Session<'_> {
         let failure =
             trouble.map_or_else(|| self.plain_failure(&record.revision, "its deployment failed"), |it| it.failure);
         *outcome = Ending::RolledBack.because(outcome.message.clone() + &failure.clause());
-        self.status.last_failure = Some(failure);
+        record.failure = Some(Box::new(failure));
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::api::{Applied, CountPolicy, Ending, Outcome};
+use super::api::{Applied, CountPolicy, Ending, Failure, Outcome};
 use super::canonical::{exact_digest, live_digest};
 use super::counts::Counts;
 use crate::api::annotation;
@@ -72,6 +72,9 @@ pub struct Record {
     /// `None` until the job has been seen to be ours.
     pub live: Option<Live>,
     pub outcome: Option<Outcome>,
+    /// The cause of a failed outcome. It is found only once, and the status write that follows may never happen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -268,6 +271,7 @@ fn reconcile_with_status(
                 pending: Some(Pending { index: LANDED, version: None }),
                 live: older.and_then(|record| record.live),
                 outcome: applied.outcome.clone(),
+                failure: None,
             })
         }
         claimed => claimed,

@@ -46,6 +46,12 @@ impl Session<'_> {
             *self.status = JobStatus { common: std::mem::take(&mut self.status.common), ..JobStatus::default() };
             self.describe_job();
         }
+        let is_news = self.record.as_ref().is_none_or(|known| known.failure != record.failure);
+        match record.failure.as_deref().cloned() {
+            Some(failure) if is_news => self.status.last_failure = Some(failure),
+            Some(failure) => self.status.note_failure(failure),
+            None => {}
+        }
         let runs = self.status.applied.as_mut().and_then(|applied| applied.runs.take());
         let same = self.status.applied.take().filter(|applied| applied.at == record.at);
         self.status.common.revision = Some(record.revision.clone());
@@ -91,7 +97,7 @@ impl Session<'_> {
             let worst = troubles.first().map(|trouble| trouble.failure.clone());
             let failure = ended.map(|it| worst.unwrap_or_else(|| self.plain_failure(&record.revision, &it.message)));
             self.status.remember(troubles);
-            self.status.last_failure = failure.or(self.status.last_failure.take());
+            record.failure = failure.map(Box::new).or(record.failure.take());
         }
         self.status.groups = groups;
         self.status.deployment =
