@@ -11,13 +11,13 @@ mod kinds;
 
 mod manifest;
 
-mod driver;
+mod controller;
 
-mod connect;
+mod connection;
 
-mod cluster;
+mod k8s;
 
-mod wake;
+mod workqueue;
 
 mod nomad;
 

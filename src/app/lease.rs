@@ -11,8 +11,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Api, PostParams};
 
-use crate::cluster::{self, Error};
 use crate::fence::Fence;
+use crate::k8s::{self, Error};
 
 /// Bounds how long a hand-over takes after the leader has released the lease.
 const STANDBY_POLL: Duration = Duration::from_millis(400);
@@ -50,7 +50,7 @@ impl Elector {
 
     /// `observed` is the lease as it was last seen to change, and when.
     async fn try_acquire(&self, observed: &mut Option<(Lease, Instant)>) -> Result<bool, Error> {
-        let found = cluster::call_optional(self.api.get(&self.name)).await?;
+        let found = k8s::call_optional(self.api.get(&self.name)).await?;
         if let Some(lease) = found.as_ref().filter(|lease| observed.as_ref().is_none_or(|(seen, _)| seen != *lease)) {
             *observed = Some((lease.clone(), Instant::now()));
         }
@@ -74,7 +74,7 @@ impl Elector {
                 return;
             }
             let renewal = async {
-                match cluster::call_optional(self.api.get(&self.name)).await? {
+                match k8s::call_optional(self.api.get(&self.name)).await? {
                     Some(lease) if holder(&lease) != Some(&self.identity) => Ok(false),
                     found => self.write(found).await.map(|()| true),
                 }
@@ -99,10 +99,10 @@ impl Elector {
     }
 
     async fn clear_holder(&self) -> Result<(), Error> {
-        let mut lease = cluster::call(self.api.get(&self.name)).await?;
+        let mut lease = k8s::call(self.api.get(&self.name)).await?;
         if holder(&lease) == Some(&self.identity) {
             lease.spec.get_or_insert_default().holder_identity = None;
-            cluster::call(self.api.replace(&self.name, &PostParams::default(), &lease)).await?;
+            k8s::call(self.api.replace(&self.name, &PostParams::default(), &lease)).await?;
         }
         Ok(())
     }
@@ -124,10 +124,10 @@ impl Elector {
         });
         let params = PostParams::default();
         match found {
-            Some(lease) => cluster::call(self.api.replace(&self.name, &params, &Lease { spec, ..lease })).await?,
+            Some(lease) => k8s::call(self.api.replace(&self.name, &params, &Lease { spec, ..lease })).await?,
             None => {
                 let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-                cluster::call(self.api.create(&params, &Lease { metadata, spec })).await?
+                k8s::call(self.api.create(&params, &Lease { metadata, spec })).await?
             }
         };
         self.fence.open_until(started + self.duration * 6 / 10);

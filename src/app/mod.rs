@@ -17,13 +17,13 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use self::lease::Elector;
-use crate::cluster::{self, Scope, SourceKind, Sources, Store};
-use crate::connect::{DefaultConnection, Registry};
-use crate::driver::{Context, Driver, Events, Registration};
+use crate::connection::{DefaultConnection, Registry};
+use crate::controller::{Context, Driver, Events, Registration};
 use crate::fence::Fence;
+use crate::k8s::{self, Scope, SourceKind, Sources, Store};
 use crate::kinds;
 use crate::metrics::METRICS;
-use crate::wake::{Hub, Queue};
+use crate::workqueue::{Hub, Queue};
 
 pub struct Options {
     pub namespaces: Vec<String>,
@@ -97,7 +97,7 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     let ready = Arc::new(AtomicBool::new(false));
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
 
-    let client = cluster::client().await?;
+    let client = k8s::client().await?;
     let (scope, fence, kinds) = (Scope(options.namespaces.clone()), Fence::default(), kinds::all());
     let hub = Hub::new(Queue::new(options.concurrency));
     let store = Arc::new(Store::new(hub.clone()));
@@ -148,8 +148,8 @@ async fn unavailable_kinds(
     let places = kinds.iter().flat_map(|kind| scope.watches().into_iter().map(move |namespace| (kind, namespace)));
     let mut lists = futures::stream::iter(places)
         .map(async |(kind, namespace)| {
-            let api = cluster::api::<true>(client, &kind.resource, namespace.as_deref());
-            (kind, cluster::call(api.list(&ListParams::default().limit(1))).await)
+            let api = k8s::api::<true>(client, &kind.resource, namespace.as_deref());
+            (kind, k8s::call(api.list(&ListParams::default().limit(1))).await)
         })
         .buffered(16);
     let mut unavailable = Vec::new();
@@ -157,9 +157,9 @@ async fn unavailable_kinds(
         let is_essential = kind.name == crate::api::connection::KIND;
         let cause = match listed {
             Ok(_) => continue,
-            Err(cluster::Error::NotFound) if is_essential => bail!("the CRDs are not installed; {INSTALL}"),
-            Err(cluster::Error::NotFound) => format!("its CRD is not installed; {INSTALL}"),
-            Err(cluster::Error::Forbidden(cause)) if !is_essential => cause,
+            Err(k8s::Error::NotFound) if is_essential => bail!("the CRDs are not installed; {INSTALL}"),
+            Err(k8s::Error::NotFound) => format!("its CRD is not installed; {INSTALL}"),
+            Err(k8s::Error::Forbidden(cause)) if !is_essential => cause,
             Err(_) => break,
         };
         tracing::warn!(kind = kind.name, "this kind is not served for now: {cause}");
@@ -185,7 +185,7 @@ fn start_watches(
     for namespace in scope.watches() {
         for kind in kinds {
             let follower = store.clone().follower(kind.name, namespace.clone());
-            tasks.spawn(cluster::follow(
+            tasks.spawn(k8s::follow(
                 client.clone(),
                 kind.resource.clone(),
                 namespace.clone(),
@@ -196,7 +196,7 @@ fn start_watches(
         // A Role cannot grant namespaces, so their labels are known only to a cluster-wide operator.
         let labels = scope.is_cluster_wide().then_some(SourceKind::Namespace);
         for kind in [SourceKind::ConfigMap, SourceKind::Secret].into_iter().chain(labels) {
-            tasks.spawn(cluster::follow(
+            tasks.spawn(k8s::follow(
                 client.clone(),
                 kind.resource(),
                 namespace.clone(),

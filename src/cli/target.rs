@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use crate::connect::{Access, Standalone};
+use crate::connection::{Access, Standalone};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Finding Nomad")]

@@ -7,9 +7,9 @@ use super::preview::{Preview, Request};
 use super::scheduler::SchedulerKind;
 use super::{job, node_meta, scheduler};
 use crate::api::verdict::Result;
-use crate::cluster::Lookup;
-use crate::connect::Access;
-use crate::driver::Kind;
+use crate::connection::Access;
+use crate::controller::Kind;
+use crate::k8s::Lookup;
 use crate::manifest::Manifest;
 
 /// The kinds that can be planned and imported, in the order in which they are printed.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::api::connection::{ConnectionSpec, ConnectionStatus, KIND, NomadConnection};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::{Kind, Pass};
+use crate::controller::{Kind, Pass};
 use crate::nomad;
 use crate::text::clip;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::driver::Registration;
+use crate::controller::Registration;
 
 pub fn definition(kind: &Registration) -> Value {
     let mut crd = json!((kind.crd)());

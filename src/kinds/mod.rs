@@ -1,19 +1,19 @@
 //! The kinds. Each is a folder here and a line in [`all`], from which the watches and CRDs follow.
 
+mod cluster;
 pub mod commands;
 mod connection;
 mod crd;
 pub mod job;
 mod keyring;
 mod node_meta;
-mod nomad_cluster;
 mod objects;
 pub mod preview;
 mod scheduler;
 
 pub use crd::definition;
 
-use crate::driver::Registration;
+use crate::controller::Registration;
 
 pub fn all() -> Vec<Registration> {
     vec![
@@ -22,7 +22,7 @@ pub fn all() -> Vec<Registration> {
         Registration::of::<node_meta::NodeMetaKind>(),
         Registration::of::<scheduler::SchedulerKind>(),
         Registration::of::<keyring::KeyringKind>(),
-        Registration::of::<nomad_cluster::ClusterKind>(),
+        Registration::of::<cluster::ClusterKind>(),
         Registration::of::<objects::Adapter<objects::Namespaces>>(),
         Registration::of::<objects::Adapter<objects::NodePools>>(),
         Registration::of::<objects::Adapter<objects::Variables>>(),

@@ -10,8 +10,8 @@ use tokio::sync::OnceCell;
 use crate::api::annotation;
 use crate::api::common::TakeOverFrom;
 use crate::api::verdict::{Reason, Result};
-use crate::connect::Access;
-use crate::connect::claim::Holder;
+use crate::connection::Access;
+use crate::connection::claim::Holder;
 use crate::nomad::objects::Sort;
 
 /// What is the same for every manifest that is planned against one Nomad.

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use super::bundle::Bundle;
 use super::redact::KUBERNETES;
 use crate::api::{GROUP, VERSION};
-use crate::cluster::{self, Error};
+use crate::k8s::{self, Error};
 
 /// For each page. An API server that is down must not hold up the rest.
 const TIMEOUT: Duration = Duration::from_secs(6);
 
 /// Returns the resources, redacted.
 pub async fn collect(bundle: &Bundle, namespaces: &[String]) -> Vec<Value> {
-    let client = match cluster::client().await {
+    let client = match k8s::client().await {
         Ok(client) => client,
         Err(error) => {
             bundle.miss("kubernetes", error);
@@ -61,7 +61,7 @@ async fn list(
     };
     let (mut params, mut items) = (params.limit(200), Vec::new());
     loop {
-        let page = tokio::time::timeout(TIMEOUT, cluster::call(api.list(&params))).await;
+        let page = tokio::time::timeout(TIMEOUT, k8s::call(api.list(&params))).await;
         let page = page.map_err(|_| Error::Other("the API server did not answer in time".to_owned()))??;
         items.extend(page.items.into_iter().map(|mut item| {
             item.metadata.managed_fields = None;

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::Args;
 use super::bundle::{Bundle, folder};
 use super::redact::NOMAD;
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::nomad::agent::{Agent, Member};
 use crate::nomad::diagnostics::Probe;
 use crate::nomad::jobs::items;

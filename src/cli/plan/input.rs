@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Report;
 use crate::api::{GROUP, VERSION};
 use crate::cli::target::Named;
-use crate::cluster::{SourceKey, SourceKind};
+use crate::k8s::{SourceKey, SourceKind};
 use crate::kinds::commands::Managed;
 use crate::kinds::preview::Preview;
 use crate::manifest::{read, schema};

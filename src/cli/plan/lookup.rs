@@ -7,13 +7,13 @@ use tokio::sync::OnceCell;
 
 use super::input::Data;
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::{self, Lookup, Named, Source, SourceKey, SourceKind};
-use crate::wake::{Hub, Queue};
+use crate::k8s::{self, Lookup, Named, Source, SourceKey, SourceKind};
+use crate::workqueue::{Hub, Queue};
 
 pub struct Sources {
     given: HashMap<SourceKey, Data>,
     /// With the kubeconfig's namespace. Kubernetes is not asked for until it is needed.
-    cluster: OnceCell<std::result::Result<(cluster::Sources, String), String>>,
+    cluster: OnceCell<std::result::Result<(k8s::Sources, String), String>>,
 }
 
 pub struct InNamespace<'a> {
@@ -41,9 +41,9 @@ impl Lookup for InNamespace<'_> {
         let missing =
             |why: &str| Reason::SourceNotFound.because(format!("{kind:?} {name} is not in the input, and {why}"));
         let connect = async || {
-            let client = cluster::client().await.map_err(|error| error.to_string())?;
+            let client = k8s::client().await.map_err(|error| error.to_string())?;
             let namespace = client.default_namespace().to_owned();
-            Ok((cluster::Sources::new(client, Hub::new(Queue::new(1))), namespace))
+            Ok((k8s::Sources::new(client, Hub::new(Queue::new(1))), namespace))
         };
         let (cluster, default) =
             self.sources.cluster.get_or_init(connect).await.as_ref().map_err(|cause| missing(cause))?;

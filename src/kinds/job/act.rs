@@ -13,10 +13,10 @@ use super::record::{JobClaim, Record};
 use crate::api::annotation;
 use crate::api::common::{AdoptionPolicy, DriftPolicy};
 use crate::api::verdict::{Next, Reason, Result, Verdict};
-use crate::driver::Held;
+use crate::controller::Held;
 use crate::nomad::jobs::Job;
 use crate::text::list;
-use crate::wake::fingerprint;
+use crate::workqueue::fingerprint;
 
 /// A write that failed although its plan had passed. Each attempt changes the claim, which wakes
 /// the resource, so the driver's backoff alone would not slow them.

@@ -12,7 +12,7 @@ use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
 use super::record::{Live, Record};
 use super::{canonical, remove};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Access;
+use crate::connection::Access;
 use crate::nomad::Client;
 use crate::nomad::jobs::{Job, JobKey};
 use crate::nomad::plan::{JobPlan, Updates};

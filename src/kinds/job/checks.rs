@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::api::Trouble;
-use crate::connect::{Checks, Connection, Probe};
+use crate::connection::{Checks, Connection, Probe};
 use crate::nomad::jobs::{Job, items};
 use crate::nomad::runtime::{Allocation, ClientStatus};
-use crate::wake::{Topic, Watch, fingerprint};
+use crate::workqueue::{Topic, Watch, fingerprint};
 
 #[derive(Default)]
 pub struct Followed {

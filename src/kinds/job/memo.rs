@@ -4,10 +4,10 @@
 use super::api::JobStatus;
 use super::record::claim_key;
 use crate::api::verdict::Verdict;
-use crate::connect::{Access, Seen};
-use crate::driver::Pass;
+use crate::connection::{Access, Seen};
+use crate::controller::Pass;
 use crate::nomad::jobs::JobKey;
-use crate::wake::fingerprint;
+use crate::workqueue::fingerprint;
 
 pub struct Memo {
     basis: u64,

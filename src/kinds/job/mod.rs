@@ -31,7 +31,7 @@ use self::jobspec::Inputs;
 use self::memo::Memo;
 use self::observe::Session;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::{Kind, Pass};
+use crate::controller::{Kind, Pass};
 
 pub struct JobKind;
 

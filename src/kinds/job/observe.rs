@@ -11,9 +11,9 @@ use super::record::{JobClaim, claim_key, merge};
 use super::{Memory, remove};
 use crate::api::annotation;
 use crate::api::verdict::Result;
-use crate::connect::Access;
-use crate::connect::claim::{Claim, Standing};
-use crate::driver::Pass;
+use crate::connection::Access;
+use crate::connection::claim::{Claim, Standing};
+use crate::controller::Pass;
 use crate::text::clip;
 
 /// One job, for the length of one pass.

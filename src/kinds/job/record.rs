@@ -7,7 +7,7 @@ use super::canonical::{exact_digest, live_digest};
 use super::counts::Counts;
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Verdict};
-use crate::connect::claim::{ClaimKey, Holder, Ownership};
+use crate::connection::claim::{ClaimKey, Holder, Ownership};
 use crate::nomad::jobs::{Job, JobKey};
 
 const RETRIES_KEPT: usize = 32;

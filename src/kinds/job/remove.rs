@@ -10,9 +10,9 @@ use super::api::{JobStatus, RemovalPolicy};
 use super::observe::Session;
 use super::record::{JobClaim, claim_key};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Access;
-use crate::connect::claim::Claim;
-use crate::driver::{Held, Pass};
+use crate::connection::Access;
+use crate::connection::claim::Claim;
+use crate::controller::{Held, Pass};
 use crate::nomad::Client;
 use crate::nomad::jobs::{JobKey, JobType};
 

@@ -9,7 +9,7 @@ use super::observe::Session;
 use super::record::Record;
 use crate::api::annotation;
 use crate::api::verdict::{Next, Reason, Result, State, Verdict};
-use crate::connect::Seen;
+use crate::connection::Seen;
 use crate::nomad::jobs::{Job, JobType};
 use crate::nomad::runtime::Deployment;
 

@@ -10,12 +10,12 @@ use super::plan::Goal;
 use super::sync::{Finding, State, Syncer};
 use crate::api::common::DriftPolicy;
 use crate::api::verdict::{Reason, Result};
-use crate::connect::claim::{Claim, Holder, NODE_SORT};
-use crate::connect::{Access, WHOLE_LIST};
-use crate::driver::Pass;
+use crate::connection::claim::{Claim, Holder, NODE_SORT};
+use crate::connection::{Access, WHOLE_LIST};
+use crate::controller::Pass;
 use crate::nomad::nodes::NodeStub;
 use crate::nomad::{self, Client};
-use crate::wake::fingerprint;
+use crate::workqueue::fingerprint;
 
 const AT_ONCE: usize = 16;
 /// After this a pass reports, and the next one goes on.

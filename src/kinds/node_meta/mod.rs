@@ -17,7 +17,7 @@ use self::plan::Goal;
 use self::sync::State;
 use crate::api::common::RestorePolicy;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::{Kind, Pass};
+use crate::controller::{Kind, Pass};
 use crate::text::list;
 
 pub struct NodeMetaKind;

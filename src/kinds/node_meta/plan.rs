@@ -7,7 +7,7 @@ use serde_json::json;
 use super::api::{NodeMetaSpec, Selector};
 use super::claim::{NodeClaim, Tenure};
 use crate::api::verdict::{Reason, Result};
-use crate::connect::claim::Holder;
+use crate::connection::claim::Holder;
 use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::text::digest_json;
 

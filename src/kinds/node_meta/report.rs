@@ -7,7 +7,7 @@ use super::fleet::{NodeReport, RETRY_NODE};
 use super::sync::{Finding, State};
 use crate::api::common::Plan;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::Pass;
+use crate::controller::Pass;
 use crate::text::{clip, list};
 
 const LISTED: usize = 20;

@@ -3,7 +3,7 @@
 use super::claim::NodeClaim;
 use super::plan::{Goal, plan};
 use crate::api::verdict::{Next, Reason, Result};
-use crate::connect::claim::{Claim, Holder};
+use crate::connection::claim::{Claim, Holder};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Wanted;
 use super::entries::Entries;
 use crate::api::verdict::Result;
-use crate::connect::claim::{ClaimKey, Holder, Ownership};
+use crate::connection::claim::{ClaimKey, Holder, Ownership};
 use crate::nomad::objects::{ObjectKey, Sort};
 use crate::text::digest_json;
 

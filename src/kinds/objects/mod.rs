@@ -26,8 +26,8 @@ use serde_json::Value;
 
 use self::entries::{Entries, Layout};
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::Lookup;
-use crate::connect::Access;
+use crate::connection::Access;
+use crate::k8s::Lookup;
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, Sort};
 

@@ -12,9 +12,9 @@ use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape};
 use super::{Plain, Wanted};
 use crate::api::verdict::Result;
-use crate::cluster::Lookup;
-use crate::connect::Access;
-use crate::connect::claim::{Claim, Ownership};
+use crate::connection::Access;
+use crate::connection::claim::{Claim, Ownership};
+use crate::k8s::Lookup;
 use crate::kinds::job::CLAIM_SORT;
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, Sort};
@@ -125,7 +125,7 @@ impl Plain for Namespaces {
         let variables = variables.filter(|path| !ownerless.iter().any(|claim| claim.key.path == *path));
         let mut held: Vec<String> =
             jobs.map(|job| format!("job {}", job.id)).chain(variables.map(|path| format!("variable {path}"))).collect();
-        held.sort_by_key(|it| it.contains(crate::connect::claim::PREFIX));
+        held.sort_by_key(|it| it.contains(crate::connection::claim::PREFIX));
         if !held.is_empty() {
             return Err(blocked(format!("Nomad namespace {:?} still holds {}", key.name, list(&held))));
         }

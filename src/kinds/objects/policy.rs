@@ -9,7 +9,7 @@ use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape};
 use super::{Plain, Wanted};
 use crate::api::verdict::Result;
-use crate::cluster::Lookup;
+use crate::k8s::Lookup;
 use crate::nomad::objects::Sort;
 
 /// The policy. A field that is absent is cleared in Nomad.

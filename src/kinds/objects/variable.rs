@@ -14,9 +14,9 @@ use super::entries::{Layout, Shape, in_map};
 use super::{Plain, Wanted};
 use crate::api::common::SourceRef;
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::{Lookup, SourceKind};
-use crate::connect::Access;
-use crate::connect::claim::PREFIX;
+use crate::connection::Access;
+use crate::connection::claim::PREFIX;
+use crate::k8s::{Lookup, SourceKind};
 use crate::nomad::objects::{ObjectKey, Sort};
 use crate::nomad::{self, Client};
 

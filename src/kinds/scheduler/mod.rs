@@ -13,9 +13,9 @@ use self::servers::Servers;
 use self::settings::{SchedulerClaim, Settings, claim_key};
 use crate::api::common::RestorePolicy;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Access;
-use crate::connect::claim::{Claim, Standing};
-use crate::driver::{Kind, Pass};
+use crate::connection::Access;
+use crate::connection::claim::{Claim, Standing};
+use crate::controller::{Kind, Pass};
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
 const POLL: Duration = Duration::from_secs(3);

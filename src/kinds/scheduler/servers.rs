@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::api::{ServerStatus, WorkersSpec};
 use super::settings::steps;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Access;
+use crate::connection::Access;
 use crate::nomad::Client;
 use crate::nomad::agent::Member;
 use crate::nomad::scheduler::{CORE, WorkerLimits, Workers};

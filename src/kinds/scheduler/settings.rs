@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::api::{SchedulerSpec, WorkersSpec};
-use crate::connect::claim::{ClaimKey, Ownership};
+use crate::connection::claim::{ClaimKey, Ownership};
 use crate::nomad::scheduler::{CORE, Workers};
 use crate::text::digest_json;
 

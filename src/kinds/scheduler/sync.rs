@@ -5,9 +5,9 @@ use super::servers::Servers;
 use super::settings::{self, SchedulerClaim, ServerRecord, Settings};
 use crate::api::common::{DriftPolicy, Plan};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Access;
-use crate::connect::claim::Claim;
-use crate::driver::Pass;
+use crate::connection::Access;
+use crate::connection::claim::Claim;
+use crate::controller::Pass;
 use crate::text::list;
 
 #[derive(Default)]

@@ -19,7 +19,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::api::{GroupStatus, Outcome, Trouble};
 use crate::api::verdict::{Reason, Verdict};
-use crate::connect::Checks;
+use crate::connection::Checks;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, Evaluation};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{Subject, cause, task};
-use crate::connect::Checks;
+use crate::connection::Checks;
 use crate::kinds::job::api::{Failure, Trouble, TroubleKind};
 use crate::kinds::job::checks::health_checks;
 use crate::nomad::jobs::name_of;

@@ -89,7 +89,7 @@ mod tests {
 
     use super::super::gather::Gathered;
     use super::super::inputs::tests::{inputs, source};
-    use crate::cluster::SourceKind;
+    use crate::k8s::SourceKind;
 
     #[test]
     fn a_value_is_never_quoted_and_the_source_is() {

@@ -3,7 +3,7 @@
 use super::invalid;
 use crate::api::common::SourceRef;
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::{Lookup, Named, SourceKind};
+use crate::k8s::{Lookup, Named, SourceKind};
 use crate::kinds::job::api::{JobSpec, JobspecFrom};
 
 #[derive(Default)]

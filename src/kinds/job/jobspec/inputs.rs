@@ -8,7 +8,7 @@ use super::gather::Gathered;
 use super::hcl::{Function, Hcl, normalise_path};
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
 use crate::api::verdict::Result;
-use crate::cluster::{Named, SourceKind};
+use crate::k8s::{Named, SourceKind};
 use crate::kinds::job::api::JobSpec;
 use crate::text::{digest_json, list};
 
@@ -181,7 +181,7 @@ pub(super) mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::cluster::{Source, SourceKey};
+    use crate::k8s::{Source, SourceKey};
 
     pub fn source(kind: SourceKind, data: &[(&str, &str)]) -> Named {
         let data = data.iter().map(|(key, value)| ((*key).to_owned(), value.as_bytes().to_vec())).collect();

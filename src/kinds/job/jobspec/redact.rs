@@ -171,7 +171,7 @@ mod tests {
     use super::super::gather::Gathered;
     use super::super::inputs::tests::{inputs, source};
     use super::*;
-    use crate::cluster::SourceKind;
+    use crate::k8s::SourceKind;
     use crate::kinds::job::api::JobSpec;
 
     const JOB: &str = "variable \"pw\" {}\njob \"web\" { drivr = base64encode(var.pw) }";

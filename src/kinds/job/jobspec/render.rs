@@ -8,7 +8,7 @@ use super::hcl::{Function, Hcl};
 use super::inputs::{Inputs, Jobspec, values};
 use super::{invalid, json};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::kinds::job::canonical;
 use crate::nomad;
 use crate::nomad::jobs::{Job, JobKey, unroutable};

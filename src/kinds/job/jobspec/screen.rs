@@ -83,7 +83,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::cluster::SourceKind;
+    use crate::k8s::SourceKind;
     use crate::kinds::job::jobspec::Gathered;
     use crate::kinds::job::jobspec::inputs::tests::{inputs, source};
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::hcl::Function;
 use super::inputs::{Inputs, Jobspec};
 use crate::nomad::jobs::Submission;
-use crate::wake::Key;
+use crate::workqueue::Key;
 
 const OPENING: &str = "Managed by ";
 /// Nomad drops a source of more than a million bytes, and the version then shows the first version's.
@@ -69,7 +69,7 @@ mod tests {
     use super::super::gather::Gathered;
     use super::super::inputs::tests::{inputs, source};
     use super::*;
-    use crate::cluster::SourceKind;
+    use crate::k8s::SourceKind;
 
     #[test]
     fn a_source_that_lacks_an_input_is_only_a_comment() {

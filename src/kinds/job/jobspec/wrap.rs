@@ -10,8 +10,8 @@ use super::inputs::decode;
 use super::variables::{Values, read_flag};
 use super::{Gathered, Inputs, MAX_BYTES, invalid, json};
 use crate::api::verdict::Result;
-use crate::cluster::{Source, SourceKey, SourceKind};
-use crate::driver::Kind;
+use crate::controller::Kind;
+use crate::k8s::{Source, SourceKey, SourceKind};
 use crate::kinds::job::JobKind;
 use crate::manifest::{Manifest, is_data_key};
 

@@ -2,8 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use crate::kinds::nomad_cluster::goal::Goal;
-use crate::kinds::nomad_cluster::names::{GOSSIP_PORT, HTTP_PORT, RPC_PORT, Role};
+use crate::kinds::cluster::goal::Goal;
+use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, RPC_PORT, Role};
 use crate::nomad::keyring::GossipKey;
 
 /// Nomad reloads its certificates on SIGHUP, so a renewal replaces no pod and restarts no task.

@@ -2,9 +2,9 @@
 
 use crate::api::connection::ConnectionSpec;
 use crate::api::verdict::{Reason, Result};
-use crate::cluster::{SourceKey, SourceKind, Sources};
+use crate::k8s::{SourceKey, SourceKind, Sources};
 use crate::nomad::Settings;
-use crate::wake::{Key, Watch};
+use crate::workqueue::{Key, Watch};
 
 pub(super) async fn of(sources: &Sources, watch: &Watch, key: &Key, spec: &ConnectionSpec) -> Result<Settings> {
     let tls = spec.tls.clone().unwrap_or_default();

@@ -12,10 +12,10 @@ use super::{Connection, DefaultConnection, settings};
 use crate::api::common::ConnectionRef;
 use crate::api::connection::{ConnectionSpec, Grant, KIND};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::cluster::{Scope, SourceKey, SourceKind, Sources, Store};
 use crate::fence::Fence;
+use crate::k8s::{Scope, SourceKey, SourceKind, Sources, Store};
 use crate::nomad::{Client, Settings};
-use crate::wake::{Hub, Key, Priority, Topic, Watch};
+use crate::workqueue::{Hub, Key, Priority, Topic, Watch};
 
 /// No NomadConnection's label can be this, since those hold a slash.
 const DEFAULT: &str = "default";

@@ -9,10 +9,10 @@ use kube::Api;
 use super::feed::Feeder;
 use super::{Access, Connection, DefaultConnection, settings};
 use crate::api::connection::{KIND, NomadConnection};
-use crate::cluster::{self, Sources};
 use crate::fence::Fence;
+use crate::k8s::{self, Sources};
 use crate::nomad::{Client, Settings};
-use crate::wake::{Hub, Key, Queue, Topic, Watch};
+use crate::workqueue::{Hub, Key, Queue, Topic, Watch};
 
 pub struct Standalone {
     settings: Settings,
@@ -28,10 +28,10 @@ impl Standalone {
 
     /// `namespace` defaults to that of the kubeconfig's context.
     pub async fn from_resource(namespace: Option<&str>, name: &str) -> anyhow::Result<Self> {
-        let kube = cluster::client().await?;
+        let kube = k8s::client().await?;
         let key = Key::new(KIND, namespace.unwrap_or(kube.default_namespace()), name);
         let api = Api::<NomadConnection>::namespaced(kube.clone(), &key.namespace);
-        let found = cluster::call_optional(api.get(name))
+        let found = k8s::call_optional(api.get(name))
             .await
             .with_context(|| format!("cannot read {key} (without Kubernetes, drop --connection and set NOMAD_ADDR)"))?;
         let spec = found.with_context(|| format!("{key} does not exist"))?.spec;

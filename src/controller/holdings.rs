@@ -15,9 +15,9 @@ use serde_json::json;
 use super::Pass;
 use crate::api::verdict::{Next, Reason, Result, Verdict};
 use crate::api::{FINALIZER, annotation};
-use crate::cluster::{self, Object};
-use crate::connect::claim::{Claim, ClaimKey, Holder};
-use crate::connect::{Access, Connection};
+use crate::connection::claim::{Claim, ClaimKey, Holder};
+use crate::connection::{Access, Connection};
+use crate::k8s::{self, Object};
 
 /// How long deleting an `Orphan` resource waits for a Nomad that does not answer.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
@@ -130,22 +130,22 @@ impl Pass {
         }}));
         self.require_leader()?;
         let store = &self.driver.context.store;
-        match cluster::call(self.api.patch(&key.name, &PatchParams::default(), &patch)).await {
+        match k8s::call(self.api.patch(&key.name, &PatchParams::default(), &patch)).await {
             Ok(wire) => {
                 store.refresh(Object::new(key.kind, wire.clone()));
                 self.object = Arc::new(Object::new(key.kind, wire));
                 Ok(())
             }
-            Err(cluster::Error::Conflict) => {
-                store.refresh(Object::new(key.kind, cluster::call(self.api.get(&key.name)).await?));
-                Err(cluster::Error::Conflict.into())
+            Err(k8s::Error::Conflict) => {
+                store.refresh(Object::new(key.kind, k8s::call(self.api.get(&key.name)).await?));
+                Err(k8s::Error::Conflict.into())
             }
             Err(error) => Err(error.into()),
         }
     }
 
-    pub(super) fn require_leader(&self) -> std::result::Result<(), cluster::Error> {
-        let lapsed = || cluster::Error::Other("this replica is no longer the leader".to_owned());
+    pub(super) fn require_leader(&self) -> std::result::Result<(), k8s::Error> {
+        let lapsed = || k8s::Error::Other("this replica is no longer the leader".to_owned());
         self.driver.context.fence.is_open().then_some(()).ok_or_else(lapsed)
     }
 

@@ -12,10 +12,10 @@ use kube::api::{Api, PostParams};
 use tokio::sync::mpsc;
 
 use crate::api::{GROUP, VERSION};
-use crate::cluster::{self, Object};
 use crate::fence::Fence;
+use crate::k8s::{self, Object};
 use crate::text::clip;
-use crate::wake::Key;
+use crate::workqueue::Key;
 
 const BACKLOG: usize = 4096;
 const IN_FLIGHT: usize = 8;
@@ -42,7 +42,7 @@ impl Events {
             let event = fence.is_open().then(|| note.into_event(&instance));
             async move {
                 if let Some(event) = event
-                    && let Err(error) = cluster::call(api.create(&PostParams::default(), &event)).await
+                    && let Err(error) = k8s::call(api.create(&PostParams::default(), &event)).await
                 {
                     tracing::debug!(%error, "cannot record an event");
                 }

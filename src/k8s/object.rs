@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use crate::api::annotation;
 use crate::api::verdict::{Reason, Result};
-use crate::wake::Key;
+use crate::workqueue::Key;
 
 pub struct Object {
     pub key: Key,

@@ -30,7 +30,7 @@ use self::session::{SOON, Session};
 use self::state::{Before, State};
 use self::view::{Memory, View};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::{Kind, Pass};
+use crate::controller::{Kind, Pass};
 
 const POLL: Duration = Duration::from_secs(5);
 

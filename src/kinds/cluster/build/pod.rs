@@ -6,9 +6,9 @@
 use serde_json::{Value, json};
 
 use super::{compact, config};
-use crate::kinds::nomad_cluster::api::Raw;
-use crate::kinds::nomad_cluster::goal::Goal;
-use crate::kinds::nomad_cluster::names::{GOSSIP_PORT, HTTP_PORT, REVISION, RPC_PORT, Role};
+use crate::kinds::cluster::api::Raw;
+use crate::kinds::cluster::goal::Goal;
+use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, REVISION, RPC_PORT, Role};
 
 pub fn template(goal: &Goal, role: Role) -> Value {
     let (names, group, pods) = (&goal.names, &goal.members[role], &goal.spec.members(role).pods);

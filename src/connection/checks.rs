@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::nomad::Client;
 use crate::nomad::runtime::{Allocation, CheckResult, CheckStatus};
-use crate::wake::{Hub, Priority, Topic};
+use crate::workqueue::{Hub, Priority, Topic};
 
 /// Ten calls a second.
 const SPACING: Duration = Duration::from_millis(100);

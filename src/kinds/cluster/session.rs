@@ -10,7 +10,7 @@ use super::names::{ROLES, Role, volume_of};
 use super::state::State;
 use super::view::View;
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::driver::Pass;
+use crate::controller::Pass;
 use crate::nomad::{self, Client};
 
 /// How soon to look again while something is under way.

@@ -10,12 +10,12 @@ use super::Driver;
 use crate::api::annotation;
 use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, TakeOverFrom};
 use crate::api::verdict::{Next, Reason, Result, Verdict};
-use crate::cluster::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
-use crate::connect::claim::Holder;
-use crate::connect::{Access, Purpose, Registry};
+use crate::connection::claim::Holder;
+use crate::connection::{Access, Purpose, Registry};
 use crate::fence::Fence;
+use crate::k8s::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
 use crate::metrics::METRICS;
-use crate::wake::{Key, Watch};
+use crate::workqueue::{Key, Watch};
 
 /// Why the operator may not write.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]

@@ -19,7 +19,7 @@ use crate::nomad::events::{EventStream, JobChange};
 use crate::nomad::jobs::JobKey;
 use crate::nomad::objects::{Sort, Stub};
 use crate::nomad::{self, Client, Listed, Wait};
-use crate::wake::{Hub, Priority, Topic, fingerprint};
+use crate::workqueue::{Hub, Priority, Topic, fingerprint};
 
 /// Also bounds how long a Nomad that hangs goes unnoticed.
 const LIST_WAIT: Duration = Duration::from_secs(30);

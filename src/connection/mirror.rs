@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::nomad;
-use crate::wake::{Hub, Priority, Topic, fingerprint};
+use crate::workqueue::{Hub, Priority, Topic, fingerprint};
 
 /// The version of an object that changed in a way that the event does not tell.
 pub(super) const UNKNOWN_VERSION: u64 = u64::MAX;
@@ -165,7 +165,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::wake::Queue;
+    use crate::workqueue::Queue;
 
     fn mirror() -> Arc<Mirror> {
         let mirror = Mirror::new(Hub::new(Queue::new(1)));

@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use super::{Object, Wire};
 use crate::api::common::{CommonSpec, CommonStatus};
 use crate::api::{CLUSTER_KIND, connection};
-use crate::wake::{Hub, Key, Priority, Topic, fingerprint};
+use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
 pub struct Store {
     hub: Arc<Hub>,

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::Action::*;
 use super::*;
 use crate::fence::Fence;
-use crate::kinds::nomad_cluster::goal::tests::goal;
-use crate::kinds::nomad_cluster::state::{Roll, Set};
-use crate::kinds::nomad_cluster::view::Pod;
+use crate::kinds::cluster::goal::tests::goal;
+use crate::kinds::cluster::state::{Roll, Set};
+use crate::kinds::cluster::view::Pod;
 use crate::nomad::nodes::NodeStub;
 
 /// Each member is a word of letters: `o` has an outdated pod, `L` leads, `x` is down, `u` is

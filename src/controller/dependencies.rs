@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use super::Pass;
 use crate::api::common::{CommonSpec, Dependency};
 use crate::api::verdict::{Reason, Result, Verdict};
-use crate::cluster::{self, Object, SourceKey, Store};
-use crate::wake::{Hub, Key, Priority, Topic, fingerprint};
+use crate::k8s::{self, Object, SourceKey, Store};
+use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
 #[derive(Clone, PartialEq)]
 struct Outcome {
@@ -101,7 +101,7 @@ impl Pass {
         if outcome.is_behind {
             return Ok(Some("has not run its current inputs".to_owned()));
         }
-        let current = cluster::call_optional(self.driver.api(kind, &key.namespace).get(&key.name)).await?;
+        let current = k8s::call_optional(self.driver.api(kind, &key.namespace).get(&key.name)).await?;
         if current.is_none_or(|wire| fingerprint(Object::new(key.kind, wire).request()) != outcome.request) {
             return Ok(Some(BEHIND.to_owned()));
         }

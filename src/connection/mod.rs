@@ -2,7 +2,7 @@
 
 mod checks;
 pub mod claim;
-mod connection;
+mod client;
 mod default;
 mod feed;
 mod grants;
@@ -12,7 +12,7 @@ mod settings;
 mod standalone;
 
 pub use checks::{Checks, Probe};
-pub use connection::Connection;
+pub use client::Connection;
 pub use default::DefaultConnection;
 pub use feed::WHOLE_LIST;
 pub use grants::Access;

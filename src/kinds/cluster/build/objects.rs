@@ -5,10 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use serde_json::{Map, Value, json};
 
 use super::{compact, config};
-use crate::kinds::nomad_cluster::api::ServiceType;
-use crate::kinds::nomad_cluster::goal::{Goal, OnePort};
-use crate::kinds::nomad_cluster::names::{GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
-use crate::kinds::nomad_cluster::state::{Set, State};
+use crate::kinds::cluster::api::ServiceType;
+use crate::kinds::cluster::goal::{Goal, OnePort};
+use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
+use crate::kinds::cluster::state::{Set, State};
 
 pub fn stateful_set(names: &Names, role: Role, set: &Set) -> Value {
     compact(json!({

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 use super::{Error, Wire, call_optional};
 use crate::api::common::SourceRef;
 use crate::api::verdict::{Reason, Verdict};
-use crate::wake::{Hub, Priority, Topic, Watch};
+use crate::workqueue::{Hub, Priority, Topic, Watch};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum SourceKind {

@@ -19,9 +19,9 @@ use super::goal::invalid;
 use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL, volume_of};
 use crate::api::verdict::{Reason, Result, Verdict};
 use crate::api::{CLUSTER_KIND, GROUP, VERSION};
-use crate::cluster::{self, Error};
-use crate::driver::Pass;
+use crate::controller::Pass;
 use crate::fence::Fence;
+use crate::k8s::{self, Error};
 use crate::nomad::jobs::items;
 use crate::text::digest_json;
 
@@ -121,7 +121,7 @@ impl Estate {
         if key.name.len() <= 63 {
             let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},!{SNAPSHOT_LABEL}", key.name));
             let lists = SORTS.map(|sort| (estate.api(sort), &params));
-            let lists = try_join_all(lists.map(async |(api, params)| cluster::call(api.list(params)).await)).await;
+            let lists = try_join_all(lists.map(async |(api, params)| k8s::call(api.list(params)).await)).await;
             for (sort, list) in SORTS.into_iter().zip(lists.map_err(explain)?) {
                 list.items.into_iter().for_each(|object| estate.remember(sort, object));
             }
@@ -183,7 +183,7 @@ impl Estate {
         if self.get(sort, name).is_some() {
             return Ok(());
         }
-        match cluster::call_optional(self.api(sort).get_metadata(name)).await.map_err(explain)? {
+        match k8s::call_optional(self.api(sort).get_metadata(name)).await.map_err(explain)? {
             None => Ok(()),
             Some(_) => Err(Reason::Conflict
                 .because(format!(
@@ -211,7 +211,7 @@ impl Estate {
         }
         self.require_free(sort, name).await?;
         let params = PatchParams::apply(MANAGER).force();
-        let applied = cluster::call(self.writer(sort)?.patch(name, &params, &Patch::Apply(&object))).await;
+        let applied = k8s::call(self.writer(sort)?.patch(name, &params, &Patch::Apply(&object))).await;
         self.remember(sort, applied.map_err(explain)?);
         Ok(())
     }
@@ -224,7 +224,7 @@ impl Estate {
         let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": name}});
         pod["spec"]["volumes"] = items(&pod["spec"]["volumes"]).iter().cloned().chain([data]).collect();
         let params = PatchParams::apply(MANAGER).dry_run();
-        match cluster::call(self.api(Sort::Pod).patch(&name, &params, &Patch::Apply(&pod))).await {
+        match k8s::call(self.api(Sort::Pod).patch(&name, &params, &Patch::Apply(&pod))).await {
             // The pod takes another's place, and a new namespace gets its account a moment later.
             Err(Error::Forbidden(cause))
                 if cause.contains("exceeded quota") || cause.contains("looking up service account") =>
@@ -257,8 +257,8 @@ impl Estate {
             serde_json::from_value(secret).expect("metadata from the API server, or a name and labels");
         let (api, params) = (self.writer(Sort::Secret)?, PostParams::default());
         let written = match (&secret.metadata.resource_version, &secret.metadata.name) {
-            (Some(_), Some(name)) => cluster::call(api.replace(name, &params, &secret)).await,
-            _ => cluster::call(api.create(&params, &secret)).await,
+            (Some(_), Some(name)) => k8s::call(api.replace(name, &params, &secret)).await,
+            _ => k8s::call(api.create(&params, &secret)).await,
         };
         written.map_err(explain)
     }
@@ -266,7 +266,7 @@ impl Estate {
     /// Each Secret that holds part of a snapshot, and the name of that snapshot.
     pub async fn snapshot_parts(&self) -> Result<Vec<(String, String)>> {
         let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},{SNAPSHOT_LABEL}", self.names.cluster));
-        let parts = cluster::call(self.api(Sort::Secret).list_metadata(&params)).await.map_err(explain)?.items;
+        let parts = k8s::call(self.api(Sort::Secret).list_metadata(&params)).await.map_err(explain)?.items;
         Ok(parts
             .into_iter()
             .filter_map(|it| Some((it.metadata.name?, it.metadata.labels?.remove(SNAPSHOT_LABEL)?)))
@@ -275,7 +275,7 @@ impl Estate {
 
     pub async fn grow_volume(&mut self, name: &str, size: &str) -> Result<()> {
         let patch = Patch::Merge(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
-        let grown = cluster::call(self.writer(Sort::Volume)?.patch(name, &PatchParams::default(), &patch)).await;
+        let grown = k8s::call(self.writer(Sort::Volume)?.patch(name, &PatchParams::default(), &patch)).await;
         self.remember(Sort::Volume, grown.map_err(explain)?);
         Ok(())
     }
@@ -293,7 +293,7 @@ impl Estate {
         }
         let uid = live.and_then(|live| live["metadata"]["uid"].as_str()).map(str::to_owned);
         let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
-        cluster::call_optional(self.writer(sort)?.delete(name, &params)).await.map(drop).map_err(explain)
+        k8s::call_optional(self.writer(sort)?.delete(name, &params)).await.map(drop).map_err(explain)
     }
 }
 

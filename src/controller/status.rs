@@ -10,7 +10,7 @@ use super::pass::Restraint;
 use crate::api::annotation;
 use crate::api::common::CommonStatus;
 use crate::api::verdict::{Reason, State, Verdict};
-use crate::cluster::{self, Object};
+use crate::k8s::{self, Object};
 use crate::metrics::METRICS;
 use crate::text::clip;
 
@@ -25,7 +25,7 @@ pub(super) async fn report(
     verdict: &Verdict,
     mut status: Value,
     counted: &mut Option<Counted>,
-) -> Result<(), cluster::Error> {
+) -> Result<(), k8s::Error> {
     let object = pass.object.clone();
     let old: CommonStatus = object.status();
     let conditions = conditions(verdict, pass.restraint, &pass.raised, &old, object.generation, pass.now);
@@ -49,9 +49,9 @@ pub(super) async fn report(
         // The test keeps this status off a new resource of the same name.
         let patch = json!([{"op": "test", "path": "/metadata/uid", "value": object.uid}, {"op": "add", "path": "/status", "value": status}]);
         let patch =
-            Patch::Json::<()>(serde_json::from_value(patch).map_err(|error| cluster::Error::Other(error.to_string()))?);
+            Patch::Json::<()>(serde_json::from_value(patch).map_err(|error| k8s::Error::Other(error.to_string()))?);
         pass.require_leader()?;
-        let written = cluster::call(pass.api.patch_status(&object.key.name, &PatchParams::default(), &patch)).await?;
+        let written = k8s::call(pass.api.patch_status(&object.key.name, &PatchParams::default(), &patch)).await?;
         pass.driver.context.store.refresh(Object::new(object.key.kind, written));
         announce(pass, &old, &conditions, verdict);
     }

@@ -18,7 +18,7 @@ use crate::nomad::nodes::NodeStub;
 use crate::nomad::raft::Peer;
 use crate::nomad::{self, Client, Settings};
 use crate::text::clip;
-use crate::wake::fingerprint;
+use crate::workqueue::fingerprint;
 
 #[derive(Default)]
 pub struct Memory {

@@ -27,11 +27,11 @@ use self::dependencies::Outcomes;
 use self::kind::Memory;
 use self::status::Counted;
 use crate::api::verdict::{Next, State, Verdict};
-use crate::cluster::{self, Object, Sources, Store, Wire};
-use crate::connect::Registry;
+use crate::connection::Registry;
 use crate::fence::Fence;
+use crate::k8s::{self, Object, Sources, Store, Wire};
 use crate::metrics::METRICS;
-use crate::wake::{Hub, Key, Priority, Topic};
+use crate::workqueue::{Hub, Key, Priority, Topic};
 
 /// A pass that lost a race starts over this many times before it backs off.
 const MAX_ATTEMPTS: usize = 4;
@@ -135,7 +135,7 @@ impl Driver {
         is_last: bool,
     ) -> Next {
         let started = Instant::now();
-        let uid = crate::wake::fingerprint(&object.uid);
+        let uid = crate::workqueue::fingerprint(&object.uid);
         if std::mem::replace(&mut tracked.uid, uid) != uid {
             (tracked.memory, tracked.failures) = (None, 0);
         }
@@ -154,7 +154,7 @@ impl Driver {
                     self.outcomes.record(&self.context.hub, &mut pass, &verdict);
                     (result_label(&verdict), pass.next_look(verdict.next))
                 }
-                Err(cluster::Error::NotFound) => ("deleted", Next::OnChange),
+                Err(k8s::Error::NotFound) => ("deleted", Next::OnChange),
                 Err(error) => {
                     tracing::warn!(%error, "cannot write the status");
                     ("error", Next::Backoff)
@@ -186,7 +186,7 @@ impl Driver {
     }
 
     fn api(&self, kind: &Registration, namespace: &str) -> Api<Wire<false>> {
-        cluster::api(&self.context.kube, &kind.resource, Some(namespace))
+        k8s::api(&self.context.kube, &kind.resource, Some(namespace))
     }
 }
 
