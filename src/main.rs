@@ -22,9 +22,9 @@ mod workqueue;
 mod nomad;
 
 mod api;
-mod fence;
 #[cfg(test)]
 mod fuzz;
+mod leader_guard;
 mod metrics;
 mod text;
 

@@ -3,7 +3,7 @@
 pub mod common;
 pub mod connection;
 pub mod duration;
-pub mod verdict;
+pub mod outcome;
 
 pub const GROUP: &str = "nomad-operator.dev";
 pub const VERSION: &str = "v1alpha1";
@@ -17,7 +17,7 @@ pub mod annotation {
     pub const ALREADY_RAN: &str = "nomad-operator.dev/already-ran";
     pub const PAUSED_UNTIL: &str = "nomad-operator.dev/paused-until";
     /// Written by the operator: what a deletion has to clean up, and in which Nomad.
-    pub const HOLDINGS: &str = "nomad-operator.dev/holdings";
+    pub const INVENTORY: &str = "nomad-operator.dev/holdings";
 
     /// The annotations with which a user asks for something.
     pub const REQUESTS: [&str; 5] = [REQUESTED_AT, RETRY, PROMOTE, ALREADY_RAN, PAUSED_UNTIL];

@@ -11,8 +11,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Api, PostParams};
 
-use crate::fence::Fence;
 use crate::k8s::{self, Error};
+use crate::leader_guard::LeaderGuard;
 
 /// Bounds how long a hand-over takes after the leader has released the lease.
 const STANDBY_POLL: Duration = Duration::from_millis(400);
@@ -22,13 +22,19 @@ pub struct Elector {
     name: String,
     identity: String,
     duration: Duration,
-    fence: Fence,
+    leader_guard: LeaderGuard,
 }
 
 impl Elector {
-    pub fn new(client: kube::Client, name: String, identity: String, duration: Duration, fence: Fence) -> Self {
-        fence.close();
-        Self { api: Api::default_namespaced(client), name, identity, duration, fence }
+    pub fn new(
+        client: kube::Client,
+        name: String,
+        identity: String,
+        duration: Duration,
+        leader_guard: LeaderGuard,
+    ) -> Self {
+        leader_guard.close();
+        Self { api: Api::default_namespaced(client), name, identity, duration, leader_guard }
     }
 
     /// Returns once this replica is the leader.
@@ -70,7 +76,7 @@ impl Elector {
     pub async fn hold(&self) {
         loop {
             tokio::time::sleep(self.duration / 8).await;
-            if !self.fence.is_open() {
+            if !self.leader_guard.is_open() {
                 return;
             }
             let renewal = async {
@@ -81,7 +87,7 @@ impl Elector {
             };
             match tokio::time::timeout(self.duration / 4, renewal).await {
                 Ok(Ok(true)) => {}
-                Ok(Ok(false)) => return self.fence.close(),
+                Ok(Ok(false)) => return self.leader_guard.close(),
                 Ok(Err(error)) => tracing::warn!(%error, "cannot renew the lease"),
                 Err(_) => tracing::warn!("renewing the lease timed out"),
             }
@@ -90,7 +96,7 @@ impl Elector {
 
     /// Lets a standby take over at once.
     pub async fn release(&self) -> Result<(), Error> {
-        self.fence.close();
+        self.leader_guard.close();
         match self.clear_holder().await {
             // Our own last renewal was still on its way.
             Err(Error::Conflict) => self.clear_holder().await,
@@ -130,7 +136,7 @@ impl Elector {
                 k8s::call(self.api.create(&params, &Lease { metadata, spec })).await?
             }
         };
-        self.fence.open_until(started + self.duration * 6 / 10);
+        self.leader_guard.open_until(started + self.duration * 6 / 10);
         Ok(())
     }
 }

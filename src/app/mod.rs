@@ -18,10 +18,10 @@ use tokio::task::JoinSet;
 
 use self::lease::Elector;
 use crate::connection::{DefaultConnection, Registry};
-use crate::controller::{Context, Driver, Events, Registration};
-use crate::fence::Fence;
+use crate::controller::{Controller, Events, Registration, Shared};
 use crate::k8s::{self, Scope, SourceKind, Sources, Store};
 use crate::kinds;
+use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
 use crate::workqueue::{Hub, Queue};
 
@@ -49,24 +49,24 @@ pub fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let stop = interruption()?.map(|()| tracing::info!("stopping")).shared();
     let mut tasks = JoinSet::new();
-    let (driver, elector) = tokio::select! {
+    let (controller, elector) = tokio::select! {
         started = start(&options, &mut tasks) => started?,
         () = stop.clone() => return Ok(()),
     };
     tokio::select! {
-        result = lead(&driver, elector.as_ref(), stop) => result,
+        result = lead(&controller, elector.as_ref(), stop) => result,
         ended = tasks.join_next() => bail!("a background task ended: {ended:?}"),
     }
 }
 
 async fn lead(
-    driver: &Arc<Driver>,
+    controller: &Arc<Controller>,
     elector: Option<&Elector>,
     stop: impl Future<Output = ()> + Clone,
 ) -> anyhow::Result<()> {
     let Some(elector) = elector else {
         METRICS.leader.set(1);
-        driver.run(stop, Duration::from_secs(10)).await;
+        controller.run(stop, Duration::from_secs(10)).await;
         return Ok(());
     };
     tracing::info!("waiting for the lease");
@@ -76,7 +76,7 @@ async fn lead(
         METRICS.leader.set(1);
         tokio::select! {
             // Short, because a standby is waiting.
-            () = driver.run(stop, Duration::from_secs(1)) => {}
+            () = controller.run(stop, Duration::from_secs(1)) => {}
             // A fresh process is the surest way to drop all that was under way.
             () = elector.hold() => bail!("the lease was lost"),
         }
@@ -88,7 +88,7 @@ async fn lead(
 }
 
 /// Returns once every cache is filled.
-async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Arc<Driver>, Option<Elector>)> {
+async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Arc<Controller>, Option<Elector>)> {
     let address = options.http_addr;
     let listener = tokio::net::TcpListener::bind(address)
         .await
@@ -98,7 +98,7 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
 
     let client = k8s::client().await?;
-    let (scope, fence, kinds) = (Scope(options.namespaces.clone()), Fence::default(), kinds::all());
+    let (scope, leader_guard, kinds) = (Scope(options.namespaces.clone()), LeaderGuard::default(), kinds::all());
     let hub = Hub::new(Queue::new(options.concurrency));
     let store = Arc::new(Store::new(hub.clone()));
     let sources = Arc::new(Sources::new(client.clone(), hub.clone()));
@@ -110,7 +110,7 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     let default =
         DefaultConnection::from_env(options.nomad_token_file.clone(), options.nomad_ui_address.clone(), users);
     let connections =
-        Registry::new(hub.clone(), store.clone(), sources.clone(), scope.clone(), fence.clone(), default).await;
+        Registry::new(hub.clone(), store.clone(), sources.clone(), scope.clone(), leader_guard.clone(), default).await;
     let connections = connections.map_err(|cause| anyhow!("the default connection is set up wrongly: {cause}"))?;
 
     let connections = Arc::new(connections);
@@ -126,15 +126,26 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
 
     let identity =
         format!("{}_{:08x}", std::env::var("HOSTNAME").as_deref().unwrap_or("nomad-operator"), fastrand::u32(..));
-    let (events, sending) = Events::new(client.clone(), identity.clone(), fence.clone());
+    let (events, sending) = Events::new(client.clone(), identity.clone(), leader_guard.clone());
     tasks.spawn(sending);
     let lease = format!("nomad-operator-{}", options.installation);
-    let elector =
-        options.lease_duration.map(|duration| Elector::new(client.clone(), lease, identity, duration, fence.clone()));
+    let elector = options
+        .lease_duration
+        .map(|duration| Elector::new(client.clone(), lease, identity, duration, leader_guard.clone()));
     let (installation, resync_interval) = (options.installation.clone(), options.resync_interval);
-    let context =
-        Context { kube: client, hub, store, sources, connections, events, fence, kinds, installation, resync_interval };
-    Ok((Driver::new(context), elector))
+    let shared = Shared {
+        kube: client,
+        hub,
+        store,
+        sources,
+        connections,
+        events,
+        leader_guard,
+        kinds,
+        installation,
+        resync_interval,
+    };
+    Ok((Controller::new(shared), elector))
 }
 
 /// The kinds whose CRD or permission is missing. They do not hold up the rest, because CRDs and

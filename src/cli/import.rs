@@ -5,7 +5,7 @@ use anyhow::{Context, bail};
 use super::destination::Destination;
 use super::output::progress;
 use super::target::Target;
-use crate::api::verdict::Reason;
+use crate::api::outcome::Reason;
 use crate::kinds::commands::{Imported, Managed, Selection};
 
 #[derive(clap::Args)]
@@ -63,13 +63,13 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
                 all.notes.extend(notes);
                 all.failures.extend(failures);
             }
-            Err(verdict) if verdict.message.contains("ACL support disabled") && args.kinds.is_empty() => {}
-            Err(verdict)
-                if verdict.reason == Reason::PermissionDenied && args.kinds.is_empty() && kind != Managed::Job =>
+            Err(outcome) if outcome.message.contains("ACL support disabled") && args.kinds.is_empty() => {}
+            Err(outcome)
+                if outcome.reason == Reason::PermissionDenied && args.kinds.is_empty() && kind != Managed::Job =>
             {
-                all.notes.push(format!("Every {} is left out: {verdict}", kind.kind()));
+                all.notes.push(format!("Every {} is left out: {outcome}", kind.kind()));
             }
-            Err(verdict) => all.failures.push(format!("every {}: {verdict}", kind.kind())),
+            Err(outcome) => all.failures.push(format!("every {}: {outcome}", kind.kind())),
         }
     }
     drop(bar);

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client};
 use crate::text::{clip, digest};
@@ -161,7 +161,7 @@ impl<T: Default + DeserializeOwned + PartialEq + Serialize> Claim<T> {
             client.put_variable(namespace, path, &items, self.index).await
         };
         self.index = written.map_err(|error| match error {
-            nomad::Error::Raced => Verdict::raced("The claim in Nomad"),
+            nomad::Error::Raced => Outcome::raced("The claim in Nomad"),
             other => other.into(),
         })?;
         self.content = content;
@@ -197,7 +197,7 @@ mod tests {
             (holder("a", "1"), None, Err(Reason::Conflict)),
             (holder("a", "1"), Some("a"), Err(Reason::Conflict)),
         ] {
-            assert_eq!(ownership.standing(&me, predecessor, "x").map_err(|verdict| verdict.reason), expected, "{me:?}");
+            assert_eq!(ownership.standing(&me, predecessor, "x").map_err(|outcome| outcome.reason), expected, "{me:?}");
         }
     }
 

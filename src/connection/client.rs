@@ -15,9 +15,9 @@ use super::checks::CheckPoller;
 use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
 use super::feed::{Feeder, JobFeed};
 use super::mirror::Mirror;
-use crate::api::verdict::{Next, Reason, Result, Verdict};
+use crate::api::outcome::{Next, Outcome, Reason, Result};
 use crate::nomad::jobs::Job;
-use crate::nomad::objects::Sort;
+use crate::nomad::objects::ObjectType;
 use crate::nomad::schema::{Field, Step};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client, Settings};
@@ -129,7 +129,7 @@ impl Connection {
         })
     }
 
-    pub fn objects(&self, sort: Sort) -> &Mirror {
+    pub fn objects(&self, sort: ObjectType) -> &Mirror {
         self.objects[sort as usize]
             .get_or_init(|| self.start_mirror(|feeder, mirror| feeder.follow_objects(sort, mirror)))
     }
@@ -194,7 +194,7 @@ impl Connection {
     /// stampede a Nomad that is coming back. The feed wakes them when it is over.
     pub async fn require_reachable(&self) -> Result<()> {
         match self.claims().health().await {
-            Err(error) if error.is_outage() => Err(Verdict { next: Next::OnChange, ..error.into() }),
+            Err(error) if error.is_outage() => Err(Outcome { next: Next::OnChange, ..error.into() }),
             _ => Ok(()),
         }
     }

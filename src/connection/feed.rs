@@ -17,7 +17,7 @@ use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
 use crate::metrics::METRICS;
 use crate::nomad::events::{EventStream, JobChange};
 use crate::nomad::jobs::JobKey;
-use crate::nomad::objects::{Sort, Stub};
+use crate::nomad::objects::{ObjectType, Stub};
 use crate::nomad::{self, Client, Listed, Wait};
 use crate::workqueue::{Hub, Priority, Topic, fingerprint};
 
@@ -93,7 +93,7 @@ impl Feeder {
         self.follow_list("claims", &mirror, &Notify::new(), list, pause).await;
     }
 
-    pub async fn follow_objects(self, sort: Sort, mirror: Arc<Mirror>) {
+    pub async fn follow_objects(self, sort: ObjectType, mirror: Arc<Mirror>) {
         let list = |wait| {
             let client = self.client.clone();
             async move {

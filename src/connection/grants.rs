@@ -9,7 +9,7 @@ use reqwest::Url;
 
 use super::Connection;
 use crate::api::connection::Grant;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::nomad::Client;
 
 const DEFAULT_KINDS: [&str; 2] = ["NomadJob", "NomadVariable"];

@@ -20,10 +20,10 @@ pub use mirror::Seen;
 pub use registry::{Purpose, Registry};
 pub use standalone::Standalone;
 
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::nomad;
 
-impl From<nomad::Error> for Verdict {
+impl From<nomad::Error> for Outcome {
     /// `Rejected` may quote the request, so a caller who sent a secret must redact it first.
     fn from(error: nomad::Error) -> Self {
         match error {
@@ -39,7 +39,7 @@ impl From<nomad::Error> for Verdict {
             nomad::Error::Rejected(cause) | nomad::Error::Failed(cause) => {
                 Reason::InvalidSpec.because(format!("Nomad refused it: {cause}")).with_backoff()
             }
-            nomad::Error::NotFound | nomad::Error::Raced => Verdict::raced("The object in Nomad"),
+            nomad::Error::NotFound | nomad::Error::Raced => Outcome::raced("The object in Nomad"),
         }
     }
 }

@@ -11,9 +11,9 @@ use super::grants::{Access, granted};
 use super::{Connection, DefaultConnection, settings};
 use crate::api::common::ConnectionRef;
 use crate::api::connection::{ConnectionSpec, Grant, KIND};
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::fence::Fence;
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::k8s::{Scope, SourceKey, SourceKind, Sources, Store};
+use crate::leader_guard::LeaderGuard;
 use crate::nomad::{Client, Settings};
 use crate::workqueue::{Hub, Key, Priority, Topic, Watch};
 
@@ -34,7 +34,7 @@ pub struct Registry {
     store: Arc<Store>,
     sources: Arc<Sources>,
     scope: Scope,
-    fence: Fence,
+    leader_guard: LeaderGuard,
     default: Option<DefaultConnection>,
     default_settings: Mutex<std::result::Result<Settings, String>>,
     known: Mutex<HashMap<String, Known>>,
@@ -50,7 +50,7 @@ fn topic(label: &str) -> Topic {
     Topic::new("connection", label)
 }
 
-fn not_ready(message: String) -> Verdict {
+fn not_ready(message: String) -> Outcome {
     Reason::ConnectionNotReady.because(message)
 }
 
@@ -61,16 +61,16 @@ impl Registry {
         store: Arc<Store>,
         sources: Arc<Sources>,
         scope: Scope,
-        fence: Fence,
+        leader_guard: LeaderGuard,
         default: Option<DefaultConnection>,
     ) -> std::result::Result<Self, String> {
         let settings = match &default {
             Some(default) => default.load().await?,
             None => Settings::default(),
         };
-        Client::new(&settings, fence.clone())?;
+        Client::new(&settings, leader_guard.clone())?;
         let default_settings = Mutex::new(Ok(settings));
-        Ok(Self { hub, store, sources, scope, fence, default, default_settings, known: Mutex::default() })
+        Ok(Self { hub, store, sources, scope, leader_guard, default, default_settings, known: Mutex::default() })
     }
 
     pub async fn access(
@@ -104,10 +104,10 @@ impl Registry {
         let connection = match (self.open(watch, &key, spec).await, remembered) {
             (Ok(connection), _) => connection,
             (Err(_), Some(known)) => known.connection,
-            (Err(verdict), None) => {
-                return Err(Verdict {
-                    next: verdict.next,
-                    ..not_ready(format!("{key} cannot be used: {}", verdict.message))
+            (Err(outcome), None) => {
+                return Err(Outcome {
+                    next: outcome.next,
+                    ..not_ready(format!("{key} cannot be used: {}", outcome.message))
                 });
             }
         };
@@ -122,9 +122,9 @@ impl Registry {
             let built = self.reuse_or_build(&label, settings, "default", spec.grants);
             built.map_err(|cause| Reason::InvalidSpec.because(format!("The settings are wrong: {cause}")))
         });
-        opened.inspect_err(|verdict| {
+        opened.inspect_err(|outcome| {
             // A Kubernetes outage says nothing about the credentials.
-            if verdict.reason != Reason::Retrying {
+            if outcome.reason != Reason::Retrying {
                 self.retire(&label);
             }
         })
@@ -191,7 +191,7 @@ impl Registry {
         let connection = match all.get(label).map(|known| &known.connection) {
             Some(current) if current.settings == settings && !current.is_retired() => current.clone(),
             old => {
-                let client = Client::new(&settings, self.fence.clone())?;
+                let client = Client::new(&settings, self.leader_guard.clone())?;
                 old.inspect(|old| old.retire());
                 // Its users listen to the old one's feeds.
                 if old.is_some() {

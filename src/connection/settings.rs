@@ -1,7 +1,7 @@
 //! A NomadConnection's spec and Secrets, as a client's settings.
 
 use crate::api::connection::ConnectionSpec;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::k8s::{SourceKey, SourceKind, Sources};
 use crate::nomad::Settings;
 use crate::workqueue::{Key, Watch};

@@ -9,8 +9,8 @@ use kube::Api;
 use super::feed::Feeder;
 use super::{Access, Connection, DefaultConnection, settings};
 use crate::api::connection::{KIND, NomadConnection};
-use crate::fence::Fence;
 use crate::k8s::{self, Sources};
+use crate::leader_guard::LeaderGuard;
 use crate::nomad::{Client, Settings};
 use crate::workqueue::{Hub, Key, Queue, Topic, Watch};
 
@@ -49,7 +49,7 @@ impl Standalone {
     pub async fn pick_address(&mut self) {
         let answers = async |address: &String| {
             let settings = Settings { addresses: vec![address.clone()], ..self.settings.clone() };
-            Client::new(&settings, Fence::default()).map_err(drop)?.leader_seen().await.map_err(drop)?;
+            Client::new(&settings, LeaderGuard::default()).map_err(drop)?.leader_seen().await.map_err(drop)?;
             Ok::<_, ()>(settings)
         };
         if self.settings.addresses.len() > 1 {
@@ -61,7 +61,7 @@ impl Standalone {
     }
 
     pub fn open(self) -> anyhow::Result<Access> {
-        let client = Client::new(&self.settings, Fence::default()).map_err(|cause| anyhow!(cause))?;
+        let client = Client::new(&self.settings, LeaderGuard::default()).map_err(|cause| anyhow!(cause))?;
         client.assume_nomad();
         let feeder = Feeder { client, hub: Hub::new(Queue::new(1)), label: String::new(), topic: Topic::new("", ()) };
         let connection = Arc::new(Connection::new(feeder, self.settings, self.default_namespace));

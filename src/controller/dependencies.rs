@@ -8,14 +8,14 @@ use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
 
-use super::Pass;
+use super::ReconcileContext;
 use crate::api::common::{CommonSpec, Dependency};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::k8s::{self, Object, SourceKey, Store};
 use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
 #[derive(Clone, PartialEq)]
-struct Outcome {
+struct LastOutcome {
     request: u64,
     sources: Box<[(SourceKey, String)]>,
     reason: Reason,
@@ -25,23 +25,23 @@ struct Outcome {
 
 /// The last verdict on each resource.
 #[derive(Default)]
-pub(super) struct Outcomes(Mutex<HashMap<Key, Outcome>>);
+pub(super) struct LastOutcomes(Mutex<HashMap<Key, LastOutcome>>);
 
 fn topic(key: &Key) -> Topic {
     Topic::new("outcome", key)
 }
 
-impl Outcomes {
-    pub fn record(&self, hub: &Hub, pass: &mut Pass, verdict: &Verdict) {
-        let key = &pass.object.key;
-        let outcome = Outcome {
-            request: fingerprint(pass.object.request()),
-            sources: std::mem::take(&mut pass.sources).into(),
-            reason: verdict.reason,
-            is_ready: verdict.is_ready(),
-            is_behind: pass.is_behind,
+impl LastOutcomes {
+    pub fn record(&self, hub: &Hub, cx: &mut ReconcileContext, outcome: &Outcome) {
+        let key = &cx.object.key;
+        let last = LastOutcome {
+            request: fingerprint(cx.object.request()),
+            sources: std::mem::take(&mut cx.sources).into(),
+            reason: outcome.reason,
+            is_ready: outcome.is_ready(),
+            is_behind: cx.is_behind,
         };
-        if self.0.lock().insert(key.clone(), outcome.clone()) != Some(outcome) {
+        if self.0.lock().insert(key.clone(), last.clone()) != Some(last) {
             hub.publish(topic(key), Priority::Edit);
         }
     }
@@ -52,8 +52,8 @@ impl Outcomes {
     }
 }
 
-impl Pass {
-    /// [`Pass::require_dependencies`] for a kind that asks before it plans. A pass that may not write
+impl ReconcileContext {
+    /// [`ReconcileContext::require_dependencies`] for a kind that asks before it plans. A pass that may not write
     /// goes ahead, to show its plan.
     pub async fn gate(&self, is_new_revision: bool) -> Result<()> {
         if is_new_revision && self.may_write() { self.require_dependencies().await } else { Ok(()) }
@@ -67,7 +67,7 @@ impl Pass {
         }
         for dependency in &self.common.depends_on {
             let key = self.dependency_key(dependency).ok_or_else(|| {
-                let kinds: Vec<&str> = self.driver.context.kinds.iter().map(|kind| kind.name).collect();
+                let kinds: Vec<&str> = self.controller.shared.kinds.iter().map(|kind| kind.name).collect();
                 Reason::InvalidSpec.because(format!(
                     "spec.dependsOn has the kind {:?}; use one of {}",
                     dependency.kind(),
@@ -84,29 +84,33 @@ impl Pass {
     }
 
     fn dependency_key(&self, dependency: &Dependency) -> Option<Key> {
-        Some(Key::new(self.driver.registration(dependency.kind())?.name, &self.object.key.namespace, &dependency.name))
+        Some(Key::new(
+            self.controller.registration(dependency.kind())?.name,
+            &self.object.key.namespace,
+            &dependency.name,
+        ))
     }
 
     async fn unmet(&self, key: &Key) -> Result<Option<String>> {
         const BEHIND: &str = "has not caught up with its current inputs";
-        let context = &self.driver.context;
+        let shared = &self.controller.shared;
         self.watch.on(topic(key));
-        let outcome = self.driver.outcomes.0.lock().get(key).cloned();
-        let (Some(outcome), Some(kind)) = (outcome, self.driver.registration(key.kind)) else {
-            return Ok(Some(if context.store.get(key).is_some() { BEHIND } else { "does not exist" }.to_owned()));
+        let last = self.controller.outcomes.0.lock().get(key).cloned();
+        let (Some(last), Some(kind)) = (last, self.controller.registration(key.kind)) else {
+            return Ok(Some(if shared.store.get(key).is_some() { BEHIND } else { "does not exist" }.to_owned()));
         };
-        if !outcome.is_ready {
-            return Ok(Some(format!("is not Ready ({})", outcome.reason.name())));
+        if !last.is_ready {
+            return Ok(Some(format!("is not Ready ({})", last.reason.name())));
         }
-        if outcome.is_behind {
+        if last.is_behind {
             return Ok(Some("has not run its current inputs".to_owned()));
         }
-        let current = k8s::call_optional(self.driver.api(kind, &key.namespace).get(&key.name)).await?;
-        if current.is_none_or(|wire| fingerprint(Object::new(key.kind, wire).request()) != outcome.request) {
+        let current = k8s::call_optional(self.controller.api(kind, &key.namespace).get(&key.name)).await?;
+        if current.is_none_or(|wire| fingerprint(Object::new(key.kind, wire).request()) != last.request) {
             return Ok(Some(BEHIND.to_owned()));
         }
-        for (source, version) in &outcome.sources {
-            if context.sources.fetch(source).await?.is_none_or(|now| now.resource_version != *version) {
+        for (source, version) in &last.sources {
+            if shared.sources.fetch(source).await?.is_none_or(|now| now.resource_version != *version) {
                 return Ok(Some(BEHIND.to_owned()));
             }
         }
@@ -129,7 +133,8 @@ impl Pass {
                 }
                 if visited.insert(key.clone()) {
                     self.watch.on(Store::topic(&key));
-                    let spec = self.driver.context.store.get(&key).and_then(|object| object.spec::<CommonSpec>().ok());
+                    let spec =
+                        self.controller.shared.store.get(&key).and_then(|object| object.spec::<CommonSpec>().ok());
                     reached_from.insert(key.clone(), from.clone());
                     pending.push((key, spec.unwrap_or_default().depends_on));
                 }

@@ -12,8 +12,8 @@ use kube::api::{Api, PostParams};
 use tokio::sync::mpsc;
 
 use crate::api::{GROUP, VERSION};
-use crate::fence::Fence;
 use crate::k8s::{self, Object};
+use crate::leader_guard::LeaderGuard;
 use crate::text::clip;
 use crate::workqueue::Key;
 
@@ -34,12 +34,12 @@ struct Note {
 
 impl Events {
     /// The future sends the events. `instance` names this replica.
-    pub fn new(client: kube::Client, instance: String, fence: Fence) -> (Self, impl Future<Output = ()>) {
+    pub fn new(client: kube::Client, instance: String, leader_guard: LeaderGuard) -> (Self, impl Future<Output = ()>) {
         let (sender, mut receiver) = mpsc::channel::<Note>(BACKLOG);
         let notes = futures::stream::poll_fn(move |context| receiver.poll_recv(context));
         let sending = notes.for_each_concurrent(IN_FLIGHT, move |note| {
             let api = Api::<Event>::namespaced(client.clone(), &note.key.namespace);
-            let event = fence.is_open().then(|| note.into_event(&instance));
+            let event = leader_guard.is_open().then(|| note.into_event(&instance));
             async move {
                 if let Some(event) = event
                     && let Err(error) = k8s::call(api.create(&PostParams::default(), &event)).await

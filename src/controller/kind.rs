@@ -13,8 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Pass;
-use crate::api::verdict::{Reason, Result, Verdict};
+use super::ReconcileContext;
+use crate::api::outcome::{Outcome, Reason, Result};
 
 /// A pass cut off here is no worse than a crash, which every kind has to survive anyway.
 const DEADLINE: Duration = Duration::from_secs(90);
@@ -29,25 +29,25 @@ pub trait Kind: 'static {
 
     /// Either side of the result is the verdict; the error is the way to leave early.
     fn reconcile(
-        pass: &mut Pass,
+        cx: &mut ReconcileContext,
         status: &mut Self::Status,
         memory: &mut Self::Memory,
-    ) -> impl Future<Output = Result<Verdict>> + Send;
+    ) -> impl Future<Output = Result<Outcome>> + Send;
 
     /// Runs for a deleted resource that has the finalizer. `Ok` lets it go.
-    fn clean_up(pass: &mut Pass, status: &mut Self::Status) -> impl Future<Output = Result<()>> + Send;
+    fn clean_up(cx: &mut ReconcileContext, status: &mut Self::Status) -> impl Future<Output = Result<()>> + Send;
 }
 
 pub(super) type Memory = Option<Box<dyn Any + Send>>;
 
 /// The verdict, or `None` if the resource has been let go, and the status as the kind left it.
-type Ran = (Option<Verdict>, Value);
+type Ran = (Option<Outcome>, Value);
 
 pub struct Registration {
     pub name: &'static str,
     pub resource: ApiResource,
     pub crd: fn() -> CustomResourceDefinition,
-    pub(super) run: for<'a> fn(&'a mut Pass, &'a mut Memory) -> BoxFuture<'a, Ran>,
+    pub(super) run: for<'a> fn(&'a mut ReconcileContext, &'a mut Memory) -> BoxFuture<'a, Ran>,
 }
 
 impl Registration {
@@ -56,40 +56,40 @@ impl Registration {
             name: K::NAME,
             resource: K::Resource::api_resource(),
             crd: K::Resource::crd,
-            run: |pass, memory| Box::pin(run::<K>(pass, memory)),
+            run: |cx, memory| Box::pin(run::<K>(cx, memory)),
         }
     }
 }
 
-async fn run<K: Kind>(pass: &mut Pass, slot: &mut Memory) -> Ran {
-    let mut status: K::Status = pass.object.status();
+async fn run<K: Kind>(cx: &mut ReconcileContext, slot: &mut Memory) -> Ran {
+    let mut status: K::Status = cx.object.status();
     let mut memory: Box<K::Memory> = slot.take().and_then(|kept| kept.downcast().ok()).unwrap_or_default();
-    let work = AssertUnwindSafe(work::<K>(pass, &mut status, &mut memory)).catch_unwind();
-    let verdict = match tokio::time::timeout(DEADLINE, work).await {
-        Ok(Ok(verdict)) => {
+    let work = AssertUnwindSafe(work::<K>(cx, &mut status, &mut memory)).catch_unwind();
+    let outcome = match tokio::time::timeout(DEADLINE, work).await {
+        Ok(Ok(outcome)) => {
             *slot = Some(memory);
-            verdict
+            outcome
         }
         Ok(Err(_)) => Some(Reason::Retrying.because("The operator hit a bug; its log has the details").with_backoff()),
         Err(_) => Some(Reason::NomadUnavailable.because("Nomad is too slow: the pass ran out of time").with_backoff()),
     };
-    (verdict, serde_json::to_value(status).unwrap_or_default())
+    (outcome, serde_json::to_value(status).unwrap_or_default())
 }
 
-async fn work<K: Kind>(pass: &mut Pass, status: &mut K::Status, memory: &mut K::Memory) -> Option<Verdict> {
-    if pass.object.deleted_at.is_none() {
-        return Some(match pass.prepare() {
-            Ok(()) => K::reconcile(pass, status, memory).await.unwrap_or_else(|verdict| verdict),
-            Err(verdict) => verdict,
+async fn work<K: Kind>(cx: &mut ReconcileContext, status: &mut K::Status, memory: &mut K::Memory) -> Option<Outcome> {
+    if cx.object.deleted_at.is_none() {
+        return Some(match cx.prepare() {
+            Ok(()) => K::reconcile(cx, status, memory).await.unwrap_or_else(|outcome| outcome),
+            Err(outcome) => outcome,
         });
     }
-    if !pass.has_finalizer() {
+    if !cx.has_finalizer() {
         return None;
     }
     let cleaned = async {
-        pass.prepare()?;
-        Box::pin(K::clean_up(pass, status)).await
+        cx.prepare()?;
+        Box::pin(K::clean_up(cx, status)).await
     };
     let cleaned = cleaned.await;
-    pass.finish_deletion(cleaned).await.err()
+    cx.finish_deletion(cleaned).await.err()
 }

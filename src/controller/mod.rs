@@ -1,17 +1,17 @@
 //! The one reconcile loop. It owns the finalizer, suspension, dependencies, deadlines, backoff,
 //! events, metrics and the status write. A kind owns what is particular to it.
 
+mod context;
 mod dependencies;
 mod events;
-mod holdings;
+mod inventory;
 mod kind;
-mod pass;
 mod status;
 
+pub use context::ReconcileContext;
 pub use events::Events;
-pub use holdings::Held;
+pub use inventory::InventoryEntry;
 pub use kind::{Kind, Registration};
-pub use pass::Pass;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -23,13 +23,13 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use self::dependencies::Outcomes;
+use self::dependencies::LastOutcomes;
 use self::kind::Memory;
 use self::status::Counted;
-use crate::api::verdict::{Next, State, Verdict};
+use crate::api::outcome::{Next, Outcome, State};
 use crate::connection::Registry;
-use crate::fence::Fence;
 use crate::k8s::{self, Object, Sources, Store, Wire};
+use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
 use crate::workqueue::{Hub, Key, Priority, Topic};
 
@@ -38,22 +38,22 @@ const MAX_ATTEMPTS: usize = 4;
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
 /// What the driver works with.
-pub struct Context {
+pub struct Shared {
     pub kube: kube::Client,
     pub hub: Arc<Hub>,
     pub store: Arc<Store>,
     pub sources: Arc<Sources>,
     pub connections: Arc<Registry>,
     pub events: Events,
-    pub fence: Fence,
+    pub leader_guard: LeaderGuard,
     pub kinds: Vec<Registration>,
     pub installation: String,
     pub resync_interval: Duration,
 }
 
-pub struct Driver {
-    context: Context,
-    outcomes: Outcomes,
+pub struct Controller {
+    shared: Shared,
+    outcomes: LastOutcomes,
     tracked: Mutex<HashMap<Key, Tracked>>,
 }
 
@@ -67,19 +67,19 @@ struct Tracked {
     counted: Option<Counted>,
 }
 
-impl Driver {
-    pub fn new(context: Context) -> Arc<Self> {
-        for kind in &context.kinds {
+impl Controller {
+    pub fn new(shared: Shared) -> Arc<Self> {
+        for kind in &shared.kinds {
             // A series that begins at 1 shows no increase.
             METRICS.drift_repairs.get_or_create(&[("kind", kind.name)]).inc_by(0);
         }
-        Arc::new(Self { context, outcomes: Outcomes::default(), tracked: Mutex::default() })
+        Arc::new(Self { shared, outcomes: LastOutcomes::default(), tracked: Mutex::default() })
     }
 
     /// Reconciles until `stop`, then gives the passes under way `grace` to finish.
     pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>, grace: Duration) {
-        let Context { hub, sources, connections, .. } = &self.context;
-        let mut passes = JoinSet::new();
+        let Shared { hub, sources, connections, .. } = &self.shared;
+        let mut reconciles = JoinSet::new();
         let mut sweeps = tokio::time::interval(Duration::from_secs(60));
         let mut stop = std::pin::pin!(stop);
 
@@ -88,26 +88,26 @@ impl Driver {
                 biased;
                 () = &mut stop => break,
 
-                Some(_) = passes.join_next() => {}
+                Some(_) = reconciles.join_next() => {}
                 _ = sweeps.tick() => {
                     sources.sweep();
                     connections.sweep();
                 }
                 key = hub.queue.next() => {
-                    let driver = self.clone();
+                    let controller = self.clone();
                     let span = tracing::info_span!("pass", kind = key.kind, namespace = &*key.namespace, resource = &*key.name);
-                    passes.spawn(async move { driver.process(key).await }.instrument(span));
+                    reconciles.spawn(async move { controller.process(key).await }.instrument(span));
                 }
             }
         }
-        let _ = tokio::time::timeout(grace, passes.join_all()).await;
+        let _ = tokio::time::timeout(grace, reconciles.join_all()).await;
     }
 
     async fn process(self: Arc<Self>, key: Key) {
         let mut tracked = self.tracked.lock().remove(&key).unwrap_or_default();
         let mut next = None;
         for attempt in 1..=MAX_ATTEMPTS {
-            next = match (self.context.store.get(&key), self.registration(key.kind)) {
+            next = match (self.shared.store.get(&key), self.registration(key.kind)) {
                 (Some(object), Some(kind)) => {
                     Some(self.attempt(kind, object, &mut tracked, attempt == MAX_ATTEMPTS).await)
                 }
@@ -121,10 +121,10 @@ impl Driver {
         if timer.is_some() {
             self.tracked.lock().insert(key.clone(), tracked);
         } else {
-            self.context.hub.unsubscribe(&key, &tracked.topics, &[]);
-            self.outcomes.forget(&self.context.hub, &key);
+            self.shared.hub.unsubscribe(&key, &tracked.topics, &[]);
+            self.outcomes.forget(&self.shared.hub, &key);
         }
-        self.context.hub.queue.finish(&key, timer);
+        self.shared.hub.queue.finish(&key, timer);
     }
 
     async fn attempt(
@@ -140,19 +140,19 @@ impl Driver {
             (tracked.memory, tracked.failures) = (None, 0);
         }
         let api = self.api(kind, &object.key.namespace);
-        let mut pass = Pass::new(self.clone(), object, api);
-        let (verdict, details) = (kind.run)(&mut pass, &mut tracked.memory).await;
-        let topics = pass.watch.topics();
-        self.context.hub.unsubscribe(&pass.object.key, &tracked.topics, &topics);
+        let mut cx = ReconcileContext::new(self.clone(), object, api);
+        let (outcome, details) = (kind.run)(&mut cx, &mut tracked.memory).await;
+        let topics = cx.watch.topics();
+        self.shared.hub.unsubscribe(&cx.object.key, &tracked.topics, &topics);
         tracked.topics = topics;
 
-        let (result, next) = match verdict {
+        let (result, next) = match outcome {
             None => ("deleted", Next::OnChange),
-            Some(Verdict { next: Next::Again, .. }) if !is_last => ("raced", Next::Again),
-            Some(verdict) => match status::report(&mut pass, &verdict, details, &mut tracked.counted).await {
+            Some(Outcome { next: Next::Again, .. }) if !is_last => ("raced", Next::Again),
+            Some(outcome) => match status::report(&mut cx, &outcome, details, &mut tracked.counted).await {
                 Ok(()) => {
-                    self.outcomes.record(&self.context.hub, &mut pass, &verdict);
-                    (result_label(&verdict), pass.next_look(verdict.next))
+                    self.outcomes.record(&self.shared.hub, &mut cx, &outcome);
+                    (result_label(&outcome), cx.next_look(outcome.next))
                 }
                 Err(k8s::Error::NotFound) => ("deleted", Next::OnChange),
                 Err(error) => {
@@ -167,7 +167,7 @@ impl Driver {
     }
 
     fn schedule(&self, next: Next, failures: &mut u32) -> (Instant, Priority) {
-        let resync = self.context.resync_interval;
+        let resync = self.shared.resync_interval;
         let jitter = 0.75 + fastrand::f64() / 4.0;
         *failures = if matches!(next, Next::Backoff | Next::Again) { failures.saturating_add(1) } else { 0 };
         let (delay, priority) = match next {
@@ -182,16 +182,16 @@ impl Driver {
     }
 
     fn registration(&self, kind: &str) -> Option<&Registration> {
-        self.context.kinds.iter().find(|known| known.name == kind)
+        self.shared.kinds.iter().find(|known| known.name == kind)
     }
 
     fn api(&self, kind: &Registration, namespace: &str) -> Api<Wire<false>> {
-        k8s::api(&self.context.kube, &kind.resource, Some(namespace))
+        k8s::api(&self.shared.kube, &kind.resource, Some(namespace))
     }
 }
 
-fn result_label(verdict: &Verdict) -> &'static str {
-    match verdict.reason.state() {
+fn result_label(outcome: &Outcome) -> &'static str {
+    match outcome.reason.state() {
         State::Ready => "ready",
         State::Reconciling => "reconciling",
         State::Stalled => "stalled",

@@ -5,30 +5,30 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
 
-use super::Pass;
-use super::pass::Restraint;
+use super::ReconcileContext;
+use super::context::Suspension;
 use crate::api::annotation;
 use crate::api::common::CommonStatus;
-use crate::api::verdict::{Reason, State, Verdict};
+use crate::api::outcome::{Outcome, Reason, State};
 use crate::k8s::{self, Object};
 use crate::metrics::METRICS;
 use crate::text::clip;
 
 const MESSAGE_LIMIT: usize = 1500;
-const HOLDINGS_LIMIT: usize = 2048;
+const INVENTORY_LIMIT: usize = 2048;
 /// Leaves room under 16 KiB for the API server's wider escapes.
 const STATUS_LIMIT: usize = 14 << 10;
 const CONDITIONS: [&str; 5] = ["Ready", "Reconciling", "Stalled", "Drifted", "LastRunFailed"];
 
 pub(super) async fn report(
-    pass: &mut Pass,
-    verdict: &Verdict,
+    cx: &mut ReconcileContext,
+    outcome: &Outcome,
     mut status: Value,
     counted: &mut Option<Counted>,
 ) -> Result<(), k8s::Error> {
-    let object = pass.object.clone();
+    let object = cx.object.clone();
     let old: CommonStatus = object.status();
-    let conditions = conditions(verdict, pass.restraint, &pass.raised, &old, object.generation, pass.now);
+    let conditions = conditions(outcome, cx.suspension, &cx.raised, &old, object.generation, cx.now);
     status["observedGeneration"] = json!(object.generation);
     status["conditions"] = json!(conditions);
     if let Some(token) = object.annotation(annotation::REQUESTED_AT) {
@@ -37,9 +37,9 @@ pub(super) async fn report(
     if let Some(fields) = status.as_object_mut() {
         fields.remove("holdings");
         fields.extend(
-            pass.holdings
+            cx.inventory
                 .as_ref()
-                .filter(|text| text.len() <= HOLDINGS_LIMIT)
+                .filter(|text| text.len() <= INVENTORY_LIMIT)
                 .map(|text| ("holdings".to_owned(), json!(text))),
         );
     }
@@ -50,13 +50,13 @@ pub(super) async fn report(
         let patch = json!([{"op": "test", "path": "/metadata/uid", "value": object.uid}, {"op": "add", "path": "/status", "value": status}]);
         let patch =
             Patch::Json::<()>(serde_json::from_value(patch).map_err(|error| k8s::Error::Other(error.to_string()))?);
-        pass.require_leader()?;
-        let written = k8s::call(pass.api.patch_status(&object.key.name, &PatchParams::default(), &patch)).await?;
-        pass.driver.context.store.refresh(Object::new(object.key.kind, written));
-        announce(pass, &old, &conditions, verdict);
+        cx.require_leader()?;
+        let written = k8s::call(cx.api.patch_status(&object.key.name, &PatchParams::default(), &patch)).await?;
+        cx.controller.shared.store.refresh(Object::new(object.key.kind, written));
+        announce(cx, &old, &conditions, outcome);
     }
     let holds = CONDITIONS.map(|name| conditions.iter().any(|c| c.type_ == name && c.status == "True"));
-    let reason = pass.restraint.filter(|_| verdict.is_ready()).map_or(verdict.reason, Restraint::reason);
+    let reason = cx.suspension.filter(|_| outcome.is_ready()).map_or(outcome.reason, Suspension::reason);
     if counted.as_ref().is_none_or(|counted| counted.holds != holds || counted.reason != reason) {
         *counted = Some(Counted::new(object.key.kind, reason, holds));
     }
@@ -64,8 +64,8 @@ pub(super) async fn report(
 }
 
 fn conditions(
-    verdict: &Verdict,
-    restraint: Option<Restraint>,
+    outcome: &Outcome,
+    suspension: Option<Suspension>,
     raised: &[(Reason, String)],
     old: &CommonStatus,
     generation: i64,
@@ -83,10 +83,12 @@ fn conditions(
             last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
         }
     };
-    let Verdict { reason, message, .. } = verdict;
-    let mut conditions = vec![match restraint.filter(|_| verdict.is_ready()) {
-        Some(restraint) => condition("Ready", true, restraint.reason(), &format!("{}. {message}", restraint.explain())),
-        None => condition("Ready", verdict.is_ready(), *reason, message),
+    let Outcome { reason, message, .. } = outcome;
+    let mut conditions = vec![match suspension.filter(|_| outcome.is_ready()) {
+        Some(suspension) => {
+            condition("Ready", true, suspension.reason(), &format!("{}. {message}", suspension.explain()))
+        }
+        None => condition("Ready", outcome.is_ready(), *reason, message),
     }];
     match reason.state() {
         State::Reconciling => conditions.push(condition("Reconciling", true, *reason, message)),
@@ -98,16 +100,16 @@ fn conditions(
 }
 
 /// An event for a new reason, unless the pass has already said what it did and all is well.
-fn announce(pass: &Pass, old: &CommonStatus, conditions: &[Condition], verdict: &Verdict) {
+fn announce(cx: &ReconcileContext, old: &CommonStatus, conditions: &[Condition], outcome: &Outcome) {
     use Reason::{ConnectionNotReady, Degraded, Drifted, NomadUnavailable, PlacementBlocked, SourceNotFound};
-    let is_warning = verdict.reason.state() == State::Stalled
+    let is_warning = outcome.reason.state() == State::Stalled
         || matches!(
-            verdict.reason,
+            outcome.reason,
             ConnectionNotReady | Degraded | Drifted | NomadUnavailable | PlacementBlocked | SourceNotFound
         );
     let ready = &conditions[0];
-    if old.condition("Ready").is_none_or(|old| old.reason != ready.reason) && (is_warning || !pass.has_acted) {
-        pass.driver.context.events.record(&pass.object, is_warning, &ready.reason, &ready.message);
+    if old.condition("Ready").is_none_or(|old| old.reason != ready.reason) && (is_warning || !cx.has_acted) {
+        cx.controller.shared.events.record(&cx.object, is_warning, &ready.reason, &ready.message);
     }
 }
 
@@ -177,16 +179,16 @@ mod tests {
 
     #[test]
     fn each_state_has_its_conditions() {
-        for (reason, restraint, drift, expected) in [
+        for (reason, suspension, drift, expected) in [
             (Reason::Healthy, None, None, "Ready=True/Healthy"),
             (Reason::Deploying, None, None, "Ready=False/Deploying Reconciling=True/Deploying"),
             (Reason::Conflict, None, None, "Ready=False/Conflict Stalled=True/Conflict"),
-            (Reason::Healthy, Some(Restraint::Suspended), None, "Ready=True/Suspended"),
-            (Reason::Degraded, Some(Restraint::DryRun), None, "Ready=False/Degraded Reconciling=True/Degraded"),
-            (Reason::Suspended, Some(Restraint::Suspended), Some("x"), "Ready=False/Suspended Drifted=True/Drifted"),
+            (Reason::Healthy, Some(Suspension::Suspended), None, "Ready=True/Suspended"),
+            (Reason::Degraded, Some(Suspension::DryRun), None, "Ready=False/Degraded Reconciling=True/Degraded"),
+            (Reason::Suspended, Some(Suspension::Suspended), Some("x"), "Ready=False/Suspended Drifted=True/Drifted"),
         ] {
             let raised = Vec::from_iter(drift.map(|change: &str| (Reason::Drifted, change.to_owned())));
-            let all = conditions(&reason.because("m"), restraint, &raised, &CommonStatus::default(), 1, at(0));
+            let all = conditions(&reason.because("m"), suspension, &raised, &CommonStatus::default(), 1, at(0));
             let shown: Vec<String> = all.iter().map(|c| format!("{}={}/{}", c.type_, c.status, c.reason)).collect();
             assert_eq!(shown.join(" "), expected);
         }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use kube::api::{Api, ApiResource};
 
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::text::causes;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,10 +32,10 @@ pub enum Error {
     Other(String),
 }
 
-impl From<Error> for Verdict {
+impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         match error {
-            Error::NotFound | Error::Conflict => Verdict::raced("The resource"),
+            Error::NotFound | Error::Conflict => Outcome::raced("The resource"),
             Error::Forbidden(cause) | Error::Invalid(cause) | Error::Other(cause) => {
                 Reason::Retrying.because(format!("Kubernetes: {cause}")).with_backoff()
             }

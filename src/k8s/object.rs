@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::workqueue::Key;
 
 pub struct Object {
@@ -34,7 +34,7 @@ impl Object {
     pub fn new(kind: &'static str, wire: Wire<false>) -> Self {
         let meta = wire.metadata;
         let mut all = meta.annotations.unwrap_or_default();
-        let ours = annotation::REQUESTS.into_iter().chain([annotation::HOLDINGS]);
+        let ours = annotation::REQUESTS.into_iter().chain([annotation::INVENTORY]);
         let text = |raw: Option<Box<RawValue>>| raw.map_or_else(|| "{}".into(), Box::<str>::from);
         Self {
             key: Key::new(kind, &meta.namespace.unwrap_or_default(), &meta.name.unwrap_or_default()),
@@ -78,7 +78,7 @@ impl Object {
 
     /// Everything that only the operator should write.
     pub fn bookkeeping(&self) -> impl PartialEq {
-        (&self.status, &self.finalizers, self.annotation(annotation::HOLDINGS))
+        (&self.status, &self.finalizers, self.annotation(annotation::INVENTORY))
     }
 
     pub fn is_older_than(&self, other: &Self) -> bool {

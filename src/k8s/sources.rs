@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 
 use super::{Error, Wire, call_optional};
 use crate::api::common::SourceRef;
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::workqueue::{Hub, Priority, Topic, Watch};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -73,9 +73,9 @@ pub type Named = (SourceKey, Arc<Source>);
 /// Finds the ConfigMaps and Secrets of one resource: in the caches for a pass, and in its input for a command.
 pub trait Lookup: Send {
     /// One in the resource's namespace.
-    fn source(&mut self, kind: SourceKind, name: &str) -> impl Future<Output = Result<Named, Verdict>> + Send;
+    fn source(&mut self, kind: SourceKind, name: &str) -> impl Future<Output = Result<Named, Outcome>> + Send;
 
-    fn whole_source(&mut self, reference: &SourceRef) -> impl Future<Output = Result<Named, Verdict>> + Send {
+    fn whole_source(&mut self, reference: &SourceRef) -> impl Future<Output = Result<Named, Outcome>> + Send {
         async move {
             match (&reference.config_map_ref, &reference.secret_ref) {
                 (Some(map), None) => self.source(SourceKind::ConfigMap, &map.name).await,
@@ -106,7 +106,7 @@ impl Sources {
         cell.get_or_try_init(|| Box::pin(self.fetch(key))).await.cloned()
     }
 
-    pub async fn require(&self, watch: &Watch, key: &SourceKey) -> Result<Arc<Source>, Verdict> {
+    pub async fn require(&self, watch: &Watch, key: &SourceKey) -> Result<Arc<Source>, Outcome> {
         let missing =
             || Reason::SourceNotFound.because(format!("{key} does not exist; create it, or correct the name"));
         self.get(watch, key).await?.ok_or_else(missing)

@@ -6,7 +6,7 @@ use super::objects::{Namespaces, NodePools, Plain, Policies, Variables, commands
 use super::preview::{Preview, Request};
 use super::scheduler::SchedulerKind;
 use super::{job, node_meta, scheduler};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::controller::Kind;
 use crate::k8s::Lookup;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::api::connection::{ConnectionSpec, ConnectionStatus, KIND, NomadConnection};
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::controller::{Kind, Pass};
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::controller::{Kind, ReconcileContext};
 use crate::nomad;
 use crate::text::clip;
 
@@ -19,11 +19,11 @@ impl Kind for ConnectionKind {
     type Status = ConnectionStatus;
     type Memory = ();
 
-    async fn reconcile(pass: &mut Pass, status: &mut ConnectionStatus, _: &mut ()) -> Result<Verdict> {
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut ConnectionStatus, _: &mut ()) -> Result<Outcome> {
         *status = ConnectionStatus::default();
-        let spec: ConnectionSpec = pass.object.spec()?;
+        let spec: ConnectionSpec = cx.object.spec()?;
         let has_token = spec.token_secret_ref.is_some();
-        let connection = pass.connections().open(&pass.watch, &pass.object.key, spec).await?;
+        let connection = cx.connections().open(&cx.watch, &cx.object.key, spec).await?;
         connection.require_reachable().await?;
         let client = &connection.client;
         status.leader = Some(client.leader().await?);
@@ -43,7 +43,7 @@ impl Kind for ConnectionKind {
         Ok(Reason::Synced.because("Nomad answers and has a leader").recheck_in(RECHECK))
     }
 
-    async fn clean_up(_: &mut Pass, _: &mut ConnectionStatus) -> Result<()> {
+    async fn clean_up(_: &mut ReconcileContext, _: &mut ConnectionStatus) -> Result<()> {
         Ok(())
     }
 }

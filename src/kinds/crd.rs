@@ -32,12 +32,12 @@ pub fn definition(kind: &Registration) -> Value {
     {
         spec["default"] = json!({});
     }
-    tidy(schema);
+    normalize_schema(schema);
     crd.sort_all_objects();
     crd
 }
 
-fn tidy(schema: &mut Value) {
+fn normalize_schema(schema: &mut Value) {
     let Some(fields) = schema.as_object_mut() else { return };
     // A nullable field keeps an explicit `null`, which then counts as set in a CEL rule.
     fields.remove("nullable");
@@ -58,8 +58,8 @@ fn tidy(schema: &mut Value) {
     }
     for (name, inner) in fields {
         match (name.as_str(), inner) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(tidy),
-            ("items" | "additionalProperties", inner) => tidy(inner),
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(normalize_schema),
+            ("items" | "additionalProperties", inner) => normalize_schema(inner),
             _ => {}
         }
     }

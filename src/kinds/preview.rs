@@ -9,10 +9,10 @@ use tokio::sync::OnceCell;
 
 use crate::api::annotation;
 use crate::api::common::TakeOverFrom;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Holder;
-use crate::nomad::objects::Sort;
+use crate::nomad::objects::ObjectType;
 
 /// What is the same for every manifest that is planned against one Nomad.
 pub struct Batch {
@@ -48,7 +48,7 @@ impl Request<'_> {
         self.annotation(annotation::RETRY).map(crate::text::digest)
     }
 
-    pub fn creates(&self, sort: Sort, name: &str) -> bool {
+    pub fn creates(&self, sort: ObjectType, name: &str) -> bool {
         self.batch.provided.contains(&(sort.plural(), name.to_owned()))
     }
 

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::endpoint::{Endpoint, Settings};
 use super::error::{Error, Result};
-use crate::fence::Fence;
+use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
 use crate::text::causes;
 
@@ -32,7 +32,7 @@ struct Inner {
     preferred: AtomicUsize,
     region: Option<String>,
     in_flight: Semaphore,
-    fence: Fence,
+    leader_guard: LeaderGuard,
 }
 
 /// A list, and the index to wait on for its next change.
@@ -55,20 +55,20 @@ pub struct Wait {
 }
 
 impl Client {
-    pub fn new(settings: &Settings, fence: Fence) -> std::result::Result<Self, String> {
+    pub fn new(settings: &Settings, leader_guard: LeaderGuard) -> std::result::Result<Self, String> {
         let endpoints = settings.addresses.iter().map(|address| Endpoint::new(address, settings));
         Ok(Self(Arc::new(Inner {
             endpoints: endpoints.collect::<std::result::Result<_, _>>()?,
             preferred: AtomicUsize::new(0),
             region: settings.region.clone(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
-            fence,
+            leader_guard,
         })))
     }
 
     /// Another client behind the same fence.
     pub fn with_settings(&self, settings: &Settings) -> std::result::Result<Self, String> {
-        Self::new(settings, self.0.fence.clone())
+        Self::new(settings, self.0.leader_guard.clone())
     }
 
     /// For a reply that only Nomad could give, from a route that has none of its headers.
@@ -255,7 +255,7 @@ impl Call<'_> {
     }
 
     async fn attempt(&self, endpoint: &Endpoint) -> Result<Response> {
-        if self.writes && !self.client.0.fence.is_open() {
+        if self.writes && !self.client.0.leader_guard.is_open() {
             return Err(Error::Unreachable("this replica is no longer the leader".to_owned()));
         }
         let url = format!("{}/v1/{}", endpoint.base.as_str().trim_end_matches('/'), self.path);

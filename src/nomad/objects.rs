@@ -10,7 +10,7 @@ use super::error::optional;
 use super::{Client, Listed, Result, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sort {
+pub enum ObjectType {
     Namespace,
     NodePool,
     Variable,
@@ -46,7 +46,7 @@ impl Stub {
     }
 }
 
-impl Sort {
+impl ObjectType {
     /// Claims have it in their path, so it never changes.
     pub fn plural(self) -> &'static str {
         ["namespaces", "node-pools", "variables", "policies"][self as usize]
@@ -89,7 +89,7 @@ pub fn index_of(object: &Value) -> u64 {
 }
 
 impl Client {
-    pub async fn object(&self, sort: Sort, key: &ObjectKey) -> Result<Option<Value>> {
+    pub async fn object(&self, sort: ObjectType, key: &ObjectKey) -> Result<Option<Value>> {
         match optional(scoped(self.get("object.read", sort.path(key), sort.needs()), key, None).json().await)? {
             Some(object) if index_of(&object) == 0 => Err(not_nomad()),
             object => Ok(object),
@@ -97,20 +97,20 @@ impl Client {
     }
 
     /// Those that the token may see. `namespace` matters only for variables, and may be `*`.
-    pub async fn objects(&self, sort: Sort, namespace: &str, wait: Option<Wait>) -> Result<Listed<Stub>> {
+    pub async fn objects(&self, sort: ObjectType, namespace: &str, wait: Option<Wait>) -> Result<Listed<Stub>> {
         let route = ["namespaces", "node/pools", "vars", "acl/policies"][sort as usize];
         let call = self.get("objects.list", route, sort.needs());
-        if sort == Sort::Variable { call.namespace(namespace) } else { call }.list(wait).await
+        if sort == ObjectType::Variable { call.namespace(namespace) } else { call }.list(wait).await
     }
 
     /// `object` is what was read, with changes; without a `ModifyIndex` it is new.
-    pub async fn put_object(&self, sort: Sort, key: &ObjectKey, mut object: Value) -> Result<()> {
-        object[if sort == Sort::Variable { "Path" } else { "Name" }] = key.name.as_str().into();
+    pub async fn put_object(&self, sort: ObjectType, key: &ObjectKey, mut object: Value) -> Result<()> {
+        object[if sort == ObjectType::Variable { "Path" } else { "Name" }] = key.name.as_str().into();
         let call = self.write(Method::PUT, "object.write", sort.path(key), sort.needs());
         scoped(call, key, Some(index_of(&object))).body(&object).done().await
     }
 
-    pub async fn delete_object(&self, sort: Sort, key: &ObjectKey, index: u64) -> Result<()> {
+    pub async fn delete_object(&self, sort: ObjectType, key: &ObjectKey, index: u64) -> Result<()> {
         scoped(self.write(Method::DELETE, "object.delete", sort.path(key), sort.needs()), key, Some(index)).done().await
     }
 }

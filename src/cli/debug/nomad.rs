@@ -200,7 +200,7 @@ impl Sampler<'_> {
         let direct = async {
             let client = match self.connection.client_for_server(&member.addr, region) {
                 _ if is_alone && self.client().agent().await.is_ok_and(|it| it.is_server()) => self.client().clone(),
-                client => client.map_err(|verdict| nomad::Error::Unreachable(verdict.message))?,
+                client => client.map_err(|outcome| nomad::Error::Unreachable(outcome.message))?,
             };
             client.assume_nomad();
             let save = async |name, route| {

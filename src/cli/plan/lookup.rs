@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::input::Data;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::k8s::{self, Lookup, Named, Source, SourceKey, SourceKind};
 use crate::workqueue::{Hub, Queue};
 

@@ -20,7 +20,7 @@ use super::target::{Named, Target};
 use crate::api::annotation;
 use crate::kinds::commands::Managed;
 use crate::kinds::preview::{Action, Batch, Preview, Request};
-use crate::nomad::objects::Sort;
+use crate::nomad::objects::ObjectType;
 
 const CHANGES: u8 = 1;
 pub const ERROR: u8 = 2;
@@ -135,8 +135,8 @@ pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
 
 fn provides(resource: &Resource) -> Option<(&'static str, String)> {
     let sort = match resource.kind {
-        Managed::Namespace => Sort::Namespace,
-        Managed::NodePool => Sort::NodePool,
+        Managed::Namespace => ObjectType::Namespace,
+        Managed::NodePool => ObjectType::NodePool,
         _ => return None,
     };
     Some((sort.plural(), resource.manifest["spec"]["name"].as_str().unwrap_or(&resource.name).to_owned()))
@@ -147,7 +147,7 @@ async fn preview(resource: &Resource, batch: &Batch, sources: &Sources) -> Previ
     let request =
         Request { batch, access: &batch.access, kind: kind.kind(), namespace: namespace.as_deref(), name, manifest };
     let previewed = Box::pin(kind.preview(&request, &mut sources.in_namespace(namespace.as_deref()))).await;
-    let mut preview = previewed.unwrap_or_else(|verdict| Preview::failed(verdict.message));
+    let mut preview = previewed.unwrap_or_else(|outcome| Preview::failed(outcome.message));
     let held = ["suspend", "dryRun"]
         .into_iter()
         .find(|field| manifest["spec"][field] == true)

@@ -2,43 +2,44 @@
 
 use std::time::Duration;
 
-use super::estate::Sort;
 use super::names::Role;
+use super::owned::ResourceType;
 use super::plan::Action;
-use super::session::{SOON, Session};
+use super::reconciler::{ClusterReconciler, SOON};
 use super::state::{Before, Roll, Set, Step};
 use super::{build, report, snapshot, verify};
 use crate::api::annotation::RETRY;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 
 const MAX_HANDOVERS: u8 = 3;
 
-impl Session<'_> {
-    pub async fn act(&mut self, action: Action) -> Result<Verdict> {
-        let (goal, view) = (self.goal, self.view);
-        let name = |role, ordinal| goal.names.member(role, ordinal);
+impl ClusterReconciler<'_> {
+    pub async fn act(&mut self, action: Action) -> Result<Outcome> {
+        let (desired, observed) = (self.desired, self.observed);
+        let name = |role, ordinal| desired.names.member(role, ordinal);
         let handovers =
             if matches!(action, Action::HandOver { .. }) { self.state.handovers.saturating_add(1) } else { 0 };
         let (reason, note) = match action {
             Action::Rest => return self.rest().await,
             Action::Wait(what) => return Err(self.held_up(&what)),
             Action::Restart => {
-                self.estate.try_pod(&build::template(goal, Role::Server)).await?;
+                self.owned.try_pod(&build::template(desired, Role::Server)).await?;
                 let set = &mut self.state.sets.servers;
-                (set.replicas, set.template) = (goal.members.servers.replicas, build::template(goal, Role::Server));
+                (set.replicas, set.template) =
+                    (desired.members.servers.replicas, build::template(desired, Role::Server));
                 // They must all expect the same number of servers.
                 self.apply().await?;
-                for server in &view.members.servers {
-                    self.estate.remove(Sort::Pod, &server.name).await?;
+                for server in &observed.members.servers {
+                    self.owned.remove(ResourceType::Pod, &server.name).await?;
                 }
                 ("Restarting", "Starting the servers again from the new spec, since no cluster has formed".to_owned())
             }
             Action::Adopt { role, is_healthy } => ("Rolling", self.adopt(role, is_healthy).await?),
             Action::Begin(role, ordinal) => {
-                let member = &view.members[role][ordinal];
+                let member = &observed.members[role][ordinal];
                 // A server that is to mend a cluster without a leader has nothing to record.
-                let before = match view.leader_client() {
-                    Some(leader) => verify::record(leader, view, role, member).await?,
+                let before = match observed.leader_client() {
+                    Some(leader) => verify::record(leader, observed, role, member).await?,
                     None => Before::default(),
                 };
                 let was_eligible = member.node.as_ref().is_some_and(|node| node.is_eligible());
@@ -47,7 +48,7 @@ impl Session<'_> {
                 ("", format!("Recorded what runs before touching {}", member.name))
             }
             Action::HandOver { to } => {
-                let heir = &view.members.servers[to];
+                let heir = &observed.members.servers[to];
                 let peer = heir.peer.as_ref().ok_or_else(|| self.waiting(&format!("{} is not in Raft", heir.name)))?;
                 // A server that cannot lead gives the post straight back.
                 if self.state.handovers >= MAX_HANDOVERS {
@@ -60,7 +61,7 @@ impl Session<'_> {
                 ("HandedOver", format!("Handed leadership to {}", heir.name))
             }
             Action::Drain(ordinal) => {
-                let member = &view.members.clients[ordinal];
+                let member = &observed.members.clients[ordinal];
                 // Stored first, so that the drain is undone whatever happens next.
                 self.state.step.iter_mut().for_each(|step| step.drains = true);
                 self.save().await?;
@@ -71,12 +72,12 @@ impl Session<'_> {
                 ("Draining", format!("Draining {}", member.name))
             }
             Action::DeletePod(role, ordinal) => {
-                let set = self.estate.get(Sort::StatefulSet, &goal.names.set(role));
+                let set = self.owned.get(ResourceType::StatefulSet, &desired.names.set(role));
                 if set.is_none_or(|set| set["status"]["observedGeneration"] != set["metadata"]["generation"]) {
                     return Err(self.waiting("Kubernetes has not seen the new pod template"));
                 }
                 self.require_drained().await?;
-                self.estate.delete(Sort::Pod, &name(role, ordinal)).await?;
+                self.owned.delete(ResourceType::Pod, &name(role, ordinal)).await?;
                 ("Replacing", format!("Replacing {}", name(role, ordinal)))
             }
             Action::Verify => {
@@ -98,7 +99,7 @@ impl Session<'_> {
             }
             Action::RemoveServer => {
                 let last = self.state.sets.servers.replicas - 1;
-                if let Some(peer) = &view.members.servers[last].peer {
+                if let Some(peer) = &observed.members.servers[last].peer {
                     self.leader()?.remove_peer(peer).await?;
                 }
                 // Here the state comes last. Were it first, a crash could give the leader time to
@@ -108,13 +109,13 @@ impl Session<'_> {
                 ("Scaling", format!("Removed {} from Raft", name(Role::Server, last)))
             }
             Action::AddClients => {
-                let (set, replicas) = (&self.state.sets.clients, goal.members.clients.replicas);
+                let (set, replicas) = (&self.state.sets.clients, desired.members.clients.replicas);
                 let set = if set.replicas == 0 {
-                    Set::of(goal, Role::Client, replicas)
+                    Set::of(desired, Role::Client, replicas)
                 } else {
                     Set { replicas, ..set.clone() }
                 };
-                self.estate.try_pod(&set.template).await?;
+                self.owned.try_pod(&set.template).await?;
                 self.state.sets.clients = set;
                 ("Scaling", format!("Scaling to {replicas} clients"))
             }
@@ -130,25 +131,25 @@ impl Session<'_> {
                 ("Rolled", "Every pod is as the spec says".to_owned())
             }
         };
-        (self.state.since, self.state.is_settled, self.state.handovers) = (self.pass.now, false, handovers);
+        (self.state.since, self.state.is_settled, self.state.handovers) = (self.cx.now, false, handovers);
         self.save().await?;
         Ok(self.announce(reason, note))
     }
 
     /// An empty `reason` makes no event.
-    fn announce(&mut self, reason: &str, note: String) -> Verdict {
+    fn announce(&mut self, reason: &str, note: String) -> Outcome {
         if !reason.is_empty() {
-            self.pass.acted(reason, &note);
+            self.cx.acted(reason, &note);
         }
         Reason::Deploying.because(note).recheck_in(Duration::from_millis(250))
     }
 
     /// A change that has not begun has no time limit.
-    fn held_up(&self, what: &str) -> Verdict {
+    fn held_up(&self, what: &str) -> Outcome {
         let state = &*self.state;
         let can_be_forced = state.is_formed
             && state.step.is_none()
-            && self.goal.members.servers.revision != state.sets.servers.revision();
+            && self.desired.members.servers.revision != state.sets.servers.revision();
         let hint =
             if can_be_forced { format!(". If the change is what mends it, set a new {RETRY}") } else { String::new() };
         if state.is_settled {
@@ -160,25 +161,25 @@ impl Session<'_> {
     }
 
     /// With nothing left to do, the verdict is the cluster's health.
-    async fn rest(&mut self) -> Result<Verdict> {
+    async fn rest(&mut self) -> Result<Outcome> {
         self.grow_volumes().await?;
-        let health = report::health(self.view);
+        let health = report::health(self.observed);
         self.state.is_settled |= health.is_ready();
         if self.state.is_settled { Ok(health) } else { Err(self.waiting(&health.message)) }
     }
 
     async fn adopt(&mut self, role: Role, is_healthy: bool) -> Result<String> {
-        let goal = self.goal;
-        let template = build::template(goal, role);
+        let desired = self.desired;
+        let template = build::template(desired, role);
         // Both roles, so that a fault in the clients' spec shows before a server is touched.
-        for role in super::names::ROLES.into_iter().filter(|role| goal.members[*role].replicas > 0) {
-            self.estate.try_pod(&build::template(goal, role)).await?;
+        for role in super::names::ROLES.into_iter().filter(|role| desired.members[*role].replicas > 0) {
+            self.owned.try_pod(&build::template(desired, role)).await?;
         }
-        let mut note = format!("Rolling the {}s to revision {}", role.name(), goal.members[role].revision);
+        let mut note = format!("Rolling the {}s to revision {}", role.name(), desired.members[role].revision);
         if self.state.sets[role].replicas > 0 {
             let mut roll = self.state.rolling().cloned().unwrap_or_else(|| Roll {
-                started_at: self.pass.now,
-                from: self.view.versions(Role::Server).min().or(self.state.version),
+                started_at: self.cx.now,
+                from: self.observed.versions(Role::Server).min().or(self.state.version),
                 snapshot: None,
                 is_forced: false,
                 is_complete: false,
@@ -187,12 +188,11 @@ impl Session<'_> {
             // A correction keeps the snapshot from before the fault.
             let is_correction = self.state.step.is_some() || role == Role::Client;
             if let Some(leader) = self
-                .view
+                .observed
                 .leader_client()
-                .filter(|_| goal.spec.upgrade.snapshot && !(is_correction && roll.snapshot.is_some()))
+                .filter(|_| desired.spec.upgrade.snapshot && !(is_correction && roll.snapshot.is_some()))
             {
-                let taken =
-                    snapshot::take(self.estate, leader, self.state.last_snapshot.as_ref(), self.pass.now).await?;
+                let taken = snapshot::take(self.owned, leader, self.state.last_snapshot.as_ref(), self.cx.now).await?;
                 note += &format!("; the snapshot is in the Secrets labelled {}", taken.secrets);
                 (roll.snapshot, self.state.last_snapshot) = (Some(taken.clone()), Some(taken));
             }

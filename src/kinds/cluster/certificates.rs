@@ -9,8 +9,8 @@ use rcgen::{
 };
 use time::OffsetDateTime;
 
-use super::estate::Data;
 use super::names::{ByRole, ROLES};
+use super::owned::Data;
 use crate::text::digest;
 
 const CA_LIFETIME: i64 = 10 * 365 * 86_400;

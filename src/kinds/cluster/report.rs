@@ -3,35 +3,37 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::api::{ClusterStatus, MemberStatus, UpgradeStatus};
-use super::estate::{Estate, Sort};
 use super::names::{ByRole, ROLES, Role};
+use super::observed::{Member, Observed};
+use super::owned::{OwnedResources, ResourceType};
 use super::state::{Roll, State};
-use super::view::{Member, View};
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::text::digest;
 
-pub fn fill(status: &mut ClusterStatus, estate: &Estate, state: &State, view: &View) {
+pub fn fill(status: &mut ClusterStatus, owned: &OwnedResources, state: &State, observed: &Observed) {
     let member = |it: &Member| MemberStatus {
         name: it.name.clone(),
         ready: it.trouble.is_none(),
         version: it.version.map(|version| version.to_string()),
         message: it.trouble.clone(),
     };
-    let ByRole { servers, clients } = ByRole::with(|role| view.members[role].iter().map(member).collect::<Vec<_>>());
+    let ByRole { servers, clients } =
+        ByRole::with(|role| observed.members[role].iter().map(member).collect::<Vec<_>>());
     let ready = |members: &[MemberStatus]| Some(members.iter().filter(|member| member.ready).count());
     (status.ready_servers, status.ready_clients) = (ready(&servers), ready(&clients));
     (status.servers, status.clients) = (servers, clients);
-    status.leader = view.leader.map(|ordinal| view.members.servers[ordinal].name.clone());
-    status.version = ROLES.into_iter().flat_map(|role| view.versions(role)).min().map(|version| version.to_string());
-    status.address = address(estate, state);
+    status.leader = observed.leader.map(|ordinal| observed.members.servers[ordinal].name.clone());
+    status.version =
+        ROLES.into_iter().flat_map(|role| observed.versions(role)).min().map(|version| version.to_string());
+    status.address = address(owned, state);
     status.ui_address = status.address.as_ref().map(|address| format!("{address}/ui/"));
-    status.upgrade = state.roll.as_ref().map(|roll| upgrade(roll, estate, state, view));
+    status.upgrade = state.roll.as_ref().map(|roll| upgrade(roll, owned, state, observed));
     status.common.revision = Some(digest(ROLES.map(|role| state.sets[role].revision()).concat())[..8].to_owned());
 }
 
-fn address(estate: &Estate, state: &State) -> Option<String> {
-    let names = &estate.names;
-    let service = estate.get(Sort::Service, &names.cluster)?;
+fn address(owned: &OwnedResources, state: &State) -> Option<String> {
+    let names = &owned.names;
+    let service = owned.get(ResourceType::Service, &names.cluster)?;
     let balancer = &service["status"]["loadBalancer"]["ingress"][0];
     let host = match balancer["hostname"].as_str().or(balancer["ip"].as_str()) {
         Some(host) if host.contains(':') => format!("[{host}]"),
@@ -42,10 +44,10 @@ fn address(estate: &Estate, state: &State) -> Option<String> {
     Some(format!("{}://{host}:{}", state.fixed.scheme(), http["port"]))
 }
 
-fn upgrade(roll: &Roll, estate: &Estate, state: &State, view: &View) -> UpgradeStatus {
+fn upgrade(roll: &Roll, owned: &OwnedResources, state: &State, observed: &Observed) -> UpgradeStatus {
     let is_current = |it: &Member| it.pod.as_ref().is_some_and(|pod| pod.revision == state.sets.servers.revision());
     let step = state.step.as_ref().filter(|_| !roll.is_complete);
-    let is_at_servers = step.map_or(!view.members.servers.iter().all(is_current), |step| step.role == Role::Server);
+    let is_at_servers = step.map_or(!observed.members.servers.iter().all(is_current), |step| step.role == Role::Server);
     UpgradeStatus {
         phase: if roll.is_complete {
             "Complete"
@@ -55,17 +57,17 @@ fn upgrade(roll: &Roll, estate: &Estate, state: &State, view: &View) -> UpgradeS
             "Clients"
         }
         .to_owned(),
-        member: step.map(|step| estate.names.member(step.role, step.ordinal)),
+        member: step.map(|step| owned.names.member(step.role, step.ordinal)),
         from_version: roll.from.map(|version| version.to_string()),
         started_at: Time(roll.started_at),
         snapshot: roll.snapshot.clone(),
     }
 }
 
-pub fn health(view: &View) -> Verdict {
-    let ByRole { servers, clients } = ByRole::with(|role| view.members[role].len());
-    match view.trouble(Role::Server, None).or_else(|| view.trouble(Role::Client, None)) {
-        Some(trouble) => Reason::Degraded.because(trouble).recheck_in(super::session::SOON),
+pub fn health(observed: &Observed) -> Outcome {
+    let ByRole { servers, clients } = ByRole::with(|role| observed.members[role].len());
+    match observed.trouble(Role::Server, None).or_else(|| observed.trouble(Role::Client, None)) {
+        Some(trouble) => Reason::Degraded.because(trouble).recheck_in(super::reconciler::SOON),
         None => Reason::Healthy.because(format!(
             "There is a leader, and every member is healthy (servers: {servers}, clients: {clients})"
         )),

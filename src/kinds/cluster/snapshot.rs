@@ -6,9 +6,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::api::SnapshotStatus;
-use super::estate::{Data, Estate, Sort};
 use super::names::SNAPSHOT_LABEL;
-use crate::api::verdict::{Reason, Result, Verdict};
+use super::owned::{Data, OwnedResources, ResourceType};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::Client;
 use crate::nomad::snapshot::verify;
 
@@ -17,14 +17,14 @@ const PART: usize = 768 << 10;
 /// etcd is no place for more.
 const LIMIT: usize = 64 << 20;
 
-fn failed(cause: impl std::fmt::Display) -> Verdict {
+fn failed(cause: impl std::fmt::Display) -> Outcome {
     let message = format!("No pod is replaced, because the snapshot failed: {cause}");
     Reason::NomadUnavailable.because(message).with_backoff()
 }
 
 /// `earlier` is kept too. Any other goes, with those that were left half written.
 pub async fn take(
-    estate: &Estate,
+    owned: &OwnedResources,
     client: &Client,
     earlier: Option<&SnapshotStatus>,
     now: Timestamp,
@@ -44,14 +44,14 @@ pub async fn take(
     let (metadata, file) = checked.map_err(failed)?.map_err(failed)?;
 
     let selector = |name: &str| format!("{SNAPSHOT_LABEL}={name}");
-    let older = estate.snapshot_parts().await?;
-    let name = estate.names.of(&format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
+    let older = owned.snapshot_parts().await?;
+    let name = owned.names.of(&format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
     for (number, part) in file.chunks(PART).enumerate() {
         let metadata = json!({"name": format!("{name}-{number:02}"), "labels": {SNAPSHOT_LABEL: name}});
-        estate.write_secret(metadata, &Data::from([("part".to_owned(), part.to_vec())])).await?;
+        owned.write_secret(metadata, &Data::from([("part".to_owned(), part.to_vec())])).await?;
     }
     for (part, _) in older.iter().filter(|(_, name)| earlier.is_none_or(|it| it.secrets != selector(name))) {
-        estate.delete(Sort::Secret, part).await?;
+        owned.delete(ResourceType::Secret, part).await?;
     }
     Ok(SnapshotStatus { secrets: selector(&name), index: metadata.index, sha256: hex::encode(Sha256::digest(&file)) })
 }

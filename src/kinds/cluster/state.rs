@@ -12,10 +12,10 @@ use serde_json::Value;
 
 use super::api::SnapshotStatus;
 use super::build;
-use super::estate::{Data, Estate, Sort};
-use super::goal::{Goal, Version};
+use super::desired::{Desired, Version};
 use super::names::{ByRole, REVISION, ROLES, Role};
-use crate::api::verdict::{Reason, Result};
+use super::owned::{Data, OwnedResources, ResourceType};
+use crate::api::outcome::{Reason, Result};
 
 const FORMAT: &[u8] = b"1";
 
@@ -127,8 +127,8 @@ impl Step {
 }
 
 impl Fixed {
-    pub fn of(goal: &Goal) -> Self {
-        Self { region: goal.spec.region.clone(), acl: goal.spec.acl.enabled, tls: goal.spec.tls.enabled }
+    pub fn of(desired: &Desired) -> Self {
+        Self { region: desired.spec.region.clone(), acl: desired.spec.acl.enabled, tls: desired.spec.tls.enabled }
     }
 
     pub fn scheme(&self) -> &'static str {
@@ -141,11 +141,11 @@ impl Fixed {
 }
 
 impl Set {
-    pub fn of(goal: &Goal, role: Role, replicas: usize) -> Self {
-        let group = &goal.members[role];
+    pub fn of(desired: &Desired, role: Role, replicas: usize) -> Self {
+        let group = &desired.members[role];
         Self {
             replicas,
-            template: build::template(goal, role),
+            template: build::template(desired, role),
             first_size: group.size.clone(),
             class: group.class.clone(),
         }
@@ -171,12 +171,12 @@ impl Set {
 }
 
 impl State {
-    pub fn new(goal: &Goal, now: Timestamp, retry: Option<String>) -> Self {
+    pub fn new(desired: &Desired, now: Timestamp, retry: Option<String>) -> Self {
         // A client that finds no leader waits up to 30 s before it tries again, so those come later.
-        let replicas = ByRole { servers: goal.members.servers.replicas, clients: 0 };
+        let replicas = ByRole { servers: desired.members.servers.replicas, clients: 0 };
         Self {
-            fixed: Fixed::of(goal),
-            sets: ByRole::with(|role| Set::of(goal, role, replicas[role])),
+            fixed: Fixed::of(desired),
+            sets: ByRole::with(|role| Set::of(desired, role, replicas[role])),
             addresses: Vec::new(),
             is_formed: false,
             is_secured: false,
@@ -193,9 +193,9 @@ impl State {
     }
 
     /// For a cluster whose state has been deleted: the pods go on as they are.
-    pub fn recover(mut self, estate: &Estate) -> Self {
+    pub fn recover(mut self, owned: &OwnedResources) -> Self {
         for role in ROLES {
-            if let Some(set) = estate.get(Sort::StatefulSet, &estate.names.set(role)).and_then(Set::from_live) {
+            if let Some(set) = owned.get(ResourceType::StatefulSet, &owned.names.set(role)).and_then(Set::from_live) {
                 self.sets[role] = set;
             }
         }
@@ -206,9 +206,9 @@ impl State {
         self.roll.as_ref().filter(|roll| !roll.is_complete)
     }
 
-    pub fn load(estate: &Estate) -> Result<Option<Self>> {
-        let name = estate.names.of("state");
-        let Some(data) = estate.secret(&name) else { return Ok(None) };
+    pub fn load(owned: &OwnedResources) -> Result<Option<Self>> {
+        let name = owned.names.of("state");
+        let Some(data) = owned.secret(&name) else { return Ok(None) };
         let json = data.get("state").filter(|_| data.get("format").is_some_and(|format| format == FORMAT));
         json.and_then(|json| serde_json::from_slice(json).ok()).map(Some).ok_or_else(|| {
             let message =
@@ -217,10 +217,10 @@ impl State {
         })
     }
 
-    pub async fn save(&self, estate: &mut Estate) -> Result<()> {
+    pub async fn save(&self, owned: &mut OwnedResources) -> Result<()> {
         let json = serde_json::to_vec(self).expect("the state is plain JSON with string keys");
         let data = Data::from([("format".to_owned(), FORMAT.to_vec()), ("state".to_owned(), json)]);
-        estate.put_secret(&estate.names.of("state"), &data).await
+        owned.put_secret(&owned.names.of("state"), &data).await
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::names::Role;
-use super::session::Session;
+use super::observed::{Member, Observed};
+use super::reconciler::ClusterReconciler;
 use super::state::{Before, Step};
-use super::view::{Member, View};
 use super::workloads::{self, Shortfall};
 use crate::api::annotation::RETRY;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
 use crate::text::{digest_json, list};
@@ -18,11 +18,11 @@ async fn dynamic_meta(client: &Client, node: &str) -> Result<BTreeMap<String, St
     Ok(meta.into_iter().map(|(key, value)| (key, digest_json(value.into())[..8].to_owned())).collect())
 }
 
-/// What [`Session::verify`] will look for.
-pub async fn record(client: &Client, view: &View, role: Role, member: &Member) -> Result<Before> {
+/// What [`ClusterReconciler::verify`] will look for.
+pub async fn record(client: &Client, observed: &Observed, role: Role, member: &Member) -> Result<Before> {
     match member.working_node() {
         _ if role == Role::Server => {
-            let clients = view.members.clients.iter().filter(|it| it.trouble.is_none()).map(|it| it.name.clone());
+            let clients = observed.members.clients.iter().filter(|it| it.trouble.is_none()).map(|it| it.name.clone());
             Ok(Before { clients: clients.collect(), ..workloads::record(&client.allocations(None).await?) })
         }
         Some(node) => {
@@ -33,10 +33,10 @@ pub async fn record(client: &Client, view: &View, role: Role, member: &Member) -
     }
 }
 
-impl Session<'_> {
+impl ClusterReconciler<'_> {
     /// The error is what is still awaited, or what has gone wrong for good.
     pub async fn verify(&self, step: &Step) -> Result<()> {
-        let member = &self.view.members[step.role][step.ordinal];
+        let member = &self.observed.members[step.role][step.ordinal];
         let wait = |what: &str| self.waiting(&format!("{} {what}", member.name));
         if let Some(trouble) = &member.trouble {
             return Err(wait(trouble));
@@ -58,7 +58,8 @@ impl Session<'_> {
                 return Err(wait("has not caught up with the leader's Raft log"));
             }
         }
-        let mut clients = self.view.members.clients.iter().filter(|client| step.before.clients.contains(&client.name));
+        let mut clients =
+            self.observed.members.clients.iter().filter(|client| step.before.clients.contains(&client.name));
         if let Some((client, trouble)) = clients.find_map(|client| Some((&client.name, client.trouble.as_ref()?))) {
             return Err(wait(&format!("was replaced, and {client} {trouble}")));
         }
@@ -78,12 +79,12 @@ impl Session<'_> {
 
     fn drained(&self) -> Option<(&Step, &NodeStub)> {
         let step = self.state.step.as_ref().filter(|step| step.has_drained)?;
-        Some((step, self.view.members.clients.get(step.ordinal)?.working_node()?))
+        Some((step, self.observed.members.clients.get(step.ordinal)?.working_node()?))
     }
 
     /// Nomad calls a drain complete while system jobs are still stopping.
     pub async fn require_drained(&self) -> Result<()> {
-        let (Some((_, node)), Some(leader)) = (self.drained(), self.view.leader_client()) else { return Ok(()) };
+        let (Some((_, node)), Some(leader)) = (self.drained(), self.observed.leader_client()) else { return Ok(()) };
         match leader.allocations(Some(&node.id)).await?.iter().find(|allocation| allocation.is_active()) {
             Some(left) => Err(self.waiting(&format!("{} on {} has yet to end", workloads::describe(left), node.name))),
             None => Ok(()),
@@ -92,7 +93,7 @@ impl Session<'_> {
 
     /// A client that is removed must have left its work with the others, if there are to be any.
     pub async fn require_moved(&self) -> Result<()> {
-        let Some((step, node)) = self.drained().filter(|_| self.goal.members.clients.replicas > 0) else {
+        let Some((step, node)) = self.drained().filter(|_| self.desired.members.clients.replicas > 0) else {
             return Ok(());
         };
         let mut allocations = self.leader()?.allocations(None).await?;
@@ -134,7 +135,7 @@ impl Session<'_> {
     }
 }
 
-fn failed(member: &Member, what: &str) -> Verdict {
+fn failed(member: &Member, what: &str) -> Outcome {
     Reason::DeploymentFailed.because(format!(
         "The roll has stopped after replacing {}: {what}. Find the cause, then set a new {RETRY} to go on",
         member.name

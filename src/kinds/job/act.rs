@@ -7,13 +7,13 @@ use super::canonical;
 use super::compare::{self, implied};
 use super::counts::Counts;
 use super::jobspec::submission;
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::plan::{Cause, Clearing, Remark, Step};
 use super::record::{JobClaim, Record};
 use crate::api::annotation;
 use crate::api::common::{AdoptionPolicy, DriftPolicy};
-use crate::api::verdict::{Next, Reason, Result, Verdict};
-use crate::controller::Held;
+use crate::api::outcome::{Next, Outcome, Reason, Result};
+use crate::controller::InventoryEntry;
 use crate::nomad::jobs::Job;
 use crate::text::list;
 use crate::workqueue::fingerprint;
@@ -22,13 +22,13 @@ use crate::workqueue::fingerprint;
 /// the resource, so the driver's backoff alone would not slow them.
 pub struct Refused {
     attempt: u64,
-    verdict: Verdict,
+    outcome: Outcome,
     at: Instant,
     rest: Duration,
 }
 
-impl Session<'_> {
-    pub async fn act(&mut self) -> Result<Verdict> {
+impl JobReconciler<'_> {
+    pub async fn act(&mut self) -> Result<Outcome> {
         let mut step = self.decide().await?;
         self.describe_job();
         if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
@@ -47,9 +47,9 @@ impl Session<'_> {
             Step::Hold(record) => {
                 self.status.plan = Some(self.full_plan().await?);
                 self.save(record.clone(), false).await?;
-                let Some(mut outcome) = record.outcome else { return Err(Verdict::raced("The claim in Nomad")) };
-                if outcome.reason == Ending::RolledBack {
-                    outcome.message += match &self.live {
+                let Some(mut conclusion) = record.conclusion else { return Err(Outcome::raced("The claim in Nomad")) };
+                if conclusion.reason == Ending::RolledBack {
+                    conclusion.message += match &self.live {
                         Some(live) if live.is_stopped() => ". The job is stopped in Nomad",
                         Some(_) => "",
                         None => {
@@ -58,11 +58,11 @@ impl Session<'_> {
                         }
                     };
                 }
-                Ok(outcome.verdict(&record.revision))
+                Ok(conclusion.outcome(&record.revision))
             }
             Step::NotOwned => self.refuse_adoption().await,
             Step::StoppedOutside => {
-                self.pass.report_drift("the job was stopped");
+                self.cx.report_drift("the job was stopped");
                 Ok(Reason::StoppedOutside.because(format!(
                     "The job was stopped in Nomad, and onOutsideStop is Hold. Start it there, or set the annotation {} to a new value",
                     annotation::RETRY
@@ -72,47 +72,47 @@ impl Session<'_> {
                 let plan = self.full_plan().await?;
                 let change = self.describe_drift(&plan);
                 self.status.plan = Some(plan);
-                Ok(self.pass.tolerate_drift(&change))
+                Ok(self.cx.tolerate_drift(&change))
             }
         }
     }
 
-    async fn keep(&mut self, record: Record, uses_retry: bool, remark: Option<Remark>) -> Result<Verdict> {
+    async fn keep(&mut self, record: Record, uses_retry: bool, remark: Option<Remark>) -> Result<Outcome> {
         let is_adoption = !self.is_owned && self.live.is_some();
         // The report may find a failed deployment that nobody has recorded, and the retry is for that.
         let retries_later = uses_retry && self.retry.is_some() && self.is_owned && !record.runs_once;
         self.save(record.clone(), uses_retry && !retries_later).await?;
-        if is_adoption && self.pass.may_write() {
-            self.pass.acted("Adopted", format!("Adopted {} without writing to it", self.key));
+        if is_adoption && self.cx.may_write() {
+            self.cx.acted("Adopted", format!("Adopted {} without writing to it", self.key));
         }
         if remark == Some(Remark::Drifted) {
             let changes = list(&self.difference().await?.changes);
-            self.pass.report_drift(format!("{changes}. A batch job is not put back, because that would run it again"));
+            self.cx.report_drift(format!("{changes}. A batch job is not put back, because that would run it again"));
         }
-        let mut verdict = self.report(record, false).await?;
+        let mut outcome = self.report(record, false).await?;
         if let Some(record) = self.record.clone().filter(|_| retries_later) {
             self.save(record, true).await?;
         }
         if remark == Some(Remark::Unsent) {
-            verdict = self.report_unsent(verdict).await?;
+            outcome = self.report_unsent(outcome).await?;
         } else if let Some(applied) =
-            self.status.applied.as_mut().filter(|_| remark.is_none() && !self.case.spec.stopped)
+            self.status.applied.as_mut().filter(|_| remark.is_none() && !self.comparison.spec.stopped)
         {
             applied.unsent.clear();
         }
         if remark == Some(Remark::AwaitsRetry) {
-            self.pass.is_behind = true;
+            self.cx.is_behind = true;
             self.status.plan = Some(self.full_plan().await?);
-            verdict.message += &format!(
+            outcome.message += &format!(
                 ". The inputs have changed since; rerunPolicy is OnRetry, so set {} to run them",
                 annotation::RETRY
             );
         }
-        Ok(verdict)
+        Ok(outcome)
     }
 
     /// The fields go into the status, because Nomad collects a batch job that has finished.
-    async fn report_unsent(&mut self, health: Verdict) -> Result<Verdict> {
+    async fn report_unsent(&mut self, health: Outcome) -> Result<Outcome> {
         if self.live.is_some() {
             self.status.plan = self.difference().await.ok();
         }
@@ -126,14 +126,14 @@ impl Session<'_> {
             list(&applied.unsent),
             annotation::RETRY
         );
-        self.pass.raise(Reason::Drifted, &message);
-        Ok(if health.is_ready() { Verdict { next: health.next, ..Reason::Drifted.because(message) } } else { health })
+        self.cx.raise(Reason::Drifted, &message);
+        Ok(if health.is_ready() { Outcome { next: health.next, ..Reason::Drifted.because(message) } } else { health })
     }
 
-    async fn submit(&mut self, intent: Record, cause: Cause) -> Result<Verdict> {
+    async fn submit(&mut self, intent: Record, cause: Cause) -> Result<Outcome> {
         // A create needs no plan, except to spare the claim the writes of one that will be refused.
         let was_refused = self.status.common.condition("Stalled").is_some();
-        let plan = match self.live.is_some() || intent.runs_once || was_refused || !self.pass.may_write() {
+        let plan = match self.live.is_some() || intent.runs_once || was_refused || !self.cx.may_write() {
             true => self.full_plan().await?,
             false => PlanStatus {
                 revision: intent.revision.clone(),
@@ -143,14 +143,14 @@ impl Session<'_> {
         };
         let change = if cause == Cause::Repair { self.describe_drift(&plan) } else { list(&plan.changes) };
         if cause == Cause::Repair {
-            self.pass.report_drift(&change);
+            self.cx.report_drift(&change);
         }
         self.status.plan = Some(plan);
-        self.pass.require_writable(if change.is_empty() { "a new run" } else { &change })?;
+        self.cx.require_writable(if change.is_empty() { "a new run" } else { &change })?;
         let is_gated = matches!(cause, Cause::NewRevision | Cause::Start | Cause::Retry) || intent.runs_once;
         if is_gated
             && !self.spec.stopped
-            && let Err(waiting) = self.pass.require_dependencies().await
+            && let Err(waiting) = self.cx.require_dependencies().await
         {
             self.repair_applied_revision().await?;
             return Err(waiting);
@@ -159,19 +159,19 @@ impl Session<'_> {
 
         let before = self.live.as_ref().map_or(0, Job::spec_index);
         let job = self.wanted(intent.runs_once || !intent.may_be_live(before)).await?;
-        let (client, key, submission) = (self.client, self.key.clone(), self.inputs.submission(&self.pass.object.key));
+        let (client, key, submission) = (self.client, self.key.clone(), self.inputs.submission(&self.cx.object.key));
 
         let written =
             self.write_with_intent(&intent, Some(&job), client.register_job(&key, &job, before, &submission)).await?;
 
         let revision = &intent.revision;
         match cause {
-            Cause::Repair => self.pass.repaired(&change),
-            Cause::Stop => self.pass.acted("Stopping", format!("Stopped {key}, as spec.stopped says")),
+            Cause::Repair => self.cx.repaired(&change),
+            Cause::Stop => self.cx.acted("Stopping", format!("Stopped {key}, as spec.stopped says")),
             _ if before == 0 || change.is_empty() => {
-                self.pass.acted("Submitted", format!("Submitted revision {revision} as {key}"))
+                self.cx.acted("Submitted", format!("Submitted revision {revision} as {key}"))
             }
-            _ => self.pass.acted("Submitted", format!("Submitted revision {revision} as {key}, changing {change}")),
+            _ => self.cx.acted("Submitted", format!("Submitted revision {revision} as {key}, changing {change}")),
         }
         // The reply to a register that changed nothing has the wrong index.
         self.confirm(intent, |index| index == written || index == before).await
@@ -181,7 +181,7 @@ impl Session<'_> {
     /// runs meanwhile is gone, so the repair takes it from Nomad's versions of the job.
     async fn repair_applied_revision(&mut self) -> Result<()> {
         let is_running = |record: &Record| {
-            !(record.runs_once || record.stopped) && record.pending.is_none() && record.outcome.is_none()
+            !(record.runs_once || record.stopped) && record.pending.is_none() && record.conclusion.is_none()
         };
         let Some((record, known)) = self
             .record
@@ -208,10 +208,10 @@ impl Session<'_> {
             }
         }
         let change = format!("the job is no longer revision {}", record.revision);
-        self.pass.report_drift(&change);
+        self.cx.report_drift(&change);
         if let Some(job) = good.filter(|_| self.spec.common.drift_policy == DriftPolicy::Correct) {
             self.register_stored(job).await?;
-            self.pass.repaired(&change);
+            self.cx.repaired(&change);
         }
         Ok(())
     }
@@ -222,36 +222,36 @@ impl Session<'_> {
         implied::remove_repeats(&mut job);
         let index = self.live.as_ref().map_or(0, Job::spec_index);
         let source =
-            submission::note(&self.pass.object.key, &format!("This is a copy of job version {}.", job.version()));
+            submission::note(&self.cx.object.key, &format!("This is a copy of job version {}.", job.version()));
         self.client.register_job(&self.key, &job, index, &source).await.map(drop).map_err(|error| self.refusal(error))
     }
 
-    async fn switch(&mut self, record: Record) -> Result<Verdict> {
+    async fn switch(&mut self, record: Record) -> Result<Outcome> {
         let (reason, doing) = if record.stopped { ("Stopping", "Stopping") } else { ("Submitted", "Starting") };
         self.require_writable(&format!("{} the job", doing.to_lowercase())).await?;
-        self.register_stored(self.live.clone().ok_or_else(|| Verdict::raced("The job in Nomad"))?).await?;
-        self.pass.acted(reason, format!("{doing} {} as Nomad rolled it back", self.key));
+        self.register_stored(self.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?).await?;
+        self.cx.acted(reason, format!("{doing} {} as Nomad rolled it back", self.key));
         self.save(record, false).await?;
         Ok(Reason::Deploying.because(doing).recheck_in(Duration::ZERO))
     }
 
     /// Ends the pass, with the plan in the status, unless it may write.
     async fn require_writable(&mut self, change: &str) -> Result<()> {
-        if !self.pass.may_write() {
+        if !self.cx.may_write() {
             self.status.plan = Some(self.full_plan().await?);
         }
-        self.pass.require_writable(change)
+        self.cx.require_writable(change)
     }
 
-    async fn redeploy(&mut self, intent: Record) -> Result<Verdict> {
+    async fn redeploy(&mut self, intent: Record) -> Result<Outcome> {
         self.require_writable("a retry").await?;
-        self.pass.require_dependencies().await?;
+        self.cx.require_dependencies().await?;
         let (client, key) = (self.client, self.key.clone());
-        let live = self.live.clone().ok_or_else(|| Verdict::raced("The job in Nomad"))?;
+        let live = self.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?;
         let written = self.write_with_intent(&intent, None, client.redeploy_job(&key, &live)).await?;
-        self.pass.acted("Submitted", format!("Deploying revision {} of {key} again", intent.revision));
+        self.cx.acted("Submitted", format!("Deploying revision {} of {key} again", intent.revision));
         client.reschedule_job(&key).await?;
-        self.confirm(Record { outcome: None, ..intent }, |index| index == written).await
+        self.confirm(Record { conclusion: None, ..intent }, |index| index == written).await
     }
 
     /// Stores the intent, then makes the write. If that certainly had no effect, the intent is
@@ -262,17 +262,17 @@ impl Session<'_> {
         job: Option<&Job>,
         write: impl Future<Output = crate::nomad::Result<T>>,
     ) -> Result<T> {
-        let attempt = fingerprint((self.pass.object.request(), &self.inputs.digest, self.access.fingerprint()));
+        let attempt = fingerprint((self.cx.object.request(), &self.inputs.digest, self.access.fingerprint()));
         if let Some(refused) = self
             .memory
             .refused
             .as_ref()
             .filter(|refused| refused.attempt == attempt && refused.at.elapsed() < refused.rest)
         {
-            return Err(refused.verdict.clone().recheck_in(refused.rest.saturating_sub(refused.at.elapsed())));
+            return Err(refused.outcome.clone().recheck_in(refused.rest.saturating_sub(refused.at.elapsed())));
         }
         let before = self.claim.content.clone();
-        let token = self.pass.retry_token();
+        let token = self.cx.retry_token();
         self.memory.never_sent = Some(intent.at);
         self.store(Some(intent.clone()), token.as_deref()).await?;
         self.memory.never_sent = None;
@@ -293,18 +293,18 @@ impl Session<'_> {
             (written, _) => written,
         };
         let written = written.map_err(|error| self.refusal(error));
-        if let Some(verdict) = written.as_ref().err().filter(|verdict| verdict.next != Next::Again) {
+        if let Some(outcome) = written.as_ref().err().filter(|outcome| outcome.next != Next::Again) {
             let rest = rest.unwrap_or(Duration::from_millis(250)).min(Duration::from_secs(30));
             self.memory.refused =
-                Some(Box::new(Refused { attempt, verdict: verdict.clone(), at: Instant::now(), rest }));
+                Some(Box::new(Refused { attempt, outcome: outcome.clone(), at: Instant::now(), rest }));
         }
         written
     }
 
     /// Reads the job back. If it is no longer what we wrote, the next pass works out what happened.
-    async fn confirm(&mut self, mut record: Record, is_ours: impl Fn(u64) -> bool) -> Result<Verdict> {
+    async fn confirm(&mut self, mut record: Record, is_ours: impl Fn(u64) -> bool) -> Result<Outcome> {
         let live = self.client.job(&self.key).await?.filter(|live| is_ours(live.spec_index()));
-        let live = live.ok_or_else(|| Verdict::raced("The job in Nomad"))?;
+        let live = live.ok_or_else(|| Outcome::raced("The job in Nomad"))?;
         record.confirm(&live, self.spec.count_policy);
         self.counts = Counts::of(&live, self.spec.count_policy);
         let is_new_job = self.live.replace(live).is_none();
@@ -313,17 +313,17 @@ impl Session<'_> {
         self.report(record, is_new_job).await
     }
 
-    async fn halt(&mut self, record: Record) -> Result<Verdict> {
+    async fn halt(&mut self, record: Record) -> Result<Outcome> {
         self.require_writable("stopping the job").await?;
         self.save(record, false).await?;
         self.client.stop_job(&self.key).await?;
-        self.pass.acted("Stopping", format!("Stopped {}, as spec.stopped says", self.key));
+        self.cx.acted("Stopping", format!("Stopped {}, as spec.stopped says", self.key));
         Ok(Reason::Deploying.because("Stopping").recheck_in(Duration::ZERO))
     }
 
-    async fn make_way(&mut self, clearing: Clearing) -> Result<Verdict> {
+    async fn make_way(&mut self, clearing: Clearing) -> Result<Outcome> {
         self.require_writable("a new run").await?;
-        self.pass.require_dependencies().await?;
+        self.cx.require_dependencies().await?;
         match clearing {
             Clearing::Stop => self.client.stop_job(&self.key).await?,
             Clearing::Purge => self.client.purge_job(&self.key).await?,
@@ -334,9 +334,9 @@ impl Session<'_> {
             .recheck_in(Duration::from_millis(250)))
     }
 
-    async fn refuse_adoption(&mut self) -> Result<Verdict> {
+    async fn refuse_adoption(&mut self) -> Result<Outcome> {
         // The claim is of a create that never happened. A batch job's stays, for its history.
-        if self.is_owned && self.pass.may_write() && self.record.as_ref().is_none_or(|record| !record.runs_once) {
+        if self.is_owned && self.cx.may_write() && self.record.as_ref().is_none_or(|record| !record.runs_once) {
             self.claim.write(self.client, JobClaim::default()).await?;
             self.release_holding().await?;
         }
@@ -358,10 +358,10 @@ impl Session<'_> {
 
     /// Makes `record` the current one: in the claim if the pass may write, and in the status.
     pub async fn save(&mut self, record: Record, uses_retry: bool) -> Result<()> {
-        if self.pass.may_write() {
+        if self.cx.may_write() {
             let token = if uses_retry { self.retry.take() } else { None };
             // A token that only the status knew to be used goes back into the claim.
-            let token = token.or_else(|| self.pass.retry_token().filter(|_| self.retry.is_none()));
+            let token = token.or_else(|| self.cx.retry_token().filter(|_| self.retry.is_none()));
             let same = self.claim.content.record.as_ref().filter(|stored| stored.stands_for(&record));
             self.store(Some(same.unwrap_or(&record).clone()), token.as_deref()).await?;
             self.is_owned = true;
@@ -375,29 +375,29 @@ impl Session<'_> {
 
     /// Writes the claim as ours, after making sure that a deletion would find it.
     pub async fn store(&mut self, record: Option<Record>, used_retry: Option<&str>) -> Result<()> {
-        let mut held = self.pass.held();
+        let mut held = self.cx.held();
         if !held.contains(&self.holding()) {
             held.push(self.holding());
         }
-        self.pass.hold(&self.access.connection, held).await?;
-        let mut claim: JobClaim = self.claim.content.taken(&self.pass.holder(), &self.key, record, used_retry);
+        self.cx.hold(&self.access.connection, held).await?;
+        let mut claim: JobClaim = self.claim.content.taken(&self.cx.holder(), &self.key, record, used_retry);
         if claim != self.claim.content {
             claim.counts = self.counts.clone();
         }
         let written = self.claim.write(self.client, claim).await;
-        if !self.is_owned && written.as_ref().is_err_and(|verdict| verdict.reason == Reason::PermissionDenied) {
+        if !self.is_owned && written.as_ref().is_err_and(|outcome| outcome.reason == Reason::PermissionDenied) {
             self.release_holding().await?;
         }
         written
     }
 
-    pub fn holding(&self) -> Held {
-        Held { namespace: self.key.namespace.clone(), id: self.key.id.clone() }
+    pub fn holding(&self) -> InventoryEntry {
+        InventoryEntry { namespace: self.key.namespace.clone(), id: self.key.id.clone() }
     }
 
     /// For a job that turned out never to be ours.
     pub async fn release_holding(&mut self) -> Result<()> {
         let holding = self.holding();
-        self.pass.release(&self.access.connection, &holding).await
+        self.cx.release(&self.access.connection, &holding).await
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, KeyRef, LocalRef, SourceRef, TakeOverFrom};
 use crate::api::duration;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 
 /// A jobspec, and how to look after the job.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -287,8 +287,8 @@ pub struct Applied {
     /// Whether it is a batch job that was submitted to run.
     pub ran: bool,
     /// How that run ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<Outcome>,
+    #[serde(rename = "outcome", skip_serializing_if = "Option::is_none")]
+    pub conclusion: Option<Conclusion>,
     /// Digest of the last retry token that was used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<String>,
@@ -420,7 +420,7 @@ pub struct RunsNotes {
 
 /// How a submission ended, where that must be remembered after Nomad has forgotten it.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Outcome {
+pub struct Conclusion {
     /// The reason on the Ready condition.
     pub reason: Ending,
     /// The details.

@@ -2,9 +2,9 @@
 
 use super::api::{Ending, Failure, JobStatus, Trouble, TroubleKind};
 use super::health::{self, Runtime};
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 
 /// One is enough to keep a job from being Ready. The others only add their causes.
 const TROUBLES_KEPT: usize = 8;
@@ -34,7 +34,7 @@ impl JobStatus {
     }
 }
 
-impl Session<'_> {
+impl JobReconciler<'_> {
     /// A failure that no allocation explains, such as a deployment that someone failed by hand.
     pub fn plain_failure(&self, revision: &str, cause: &str) -> Failure {
         Failure {
@@ -50,17 +50,19 @@ impl Session<'_> {
     /// allocations are still there to say why.
     pub async fn explain_rollback(&mut self, record: &mut Record) -> Result<()> {
         if record.ending() != Some(Ending::RolledBack)
-            || self.record.as_ref().is_none_or(|known| known.outcome.is_some())
+            || self.record.as_ref().is_none_or(|known| known.conclusion.is_some())
         {
             return Ok(());
         }
-        let (Some(rollback), Some(outcome)) = (self.find_rollback().await?, &mut record.outcome) else { return Ok(()) };
+        let (Some(rollback), Some(conclusion)) = (self.find_rollback().await?, &mut record.conclusion) else {
+            return Ok(());
+        };
         let allocations = self.client.job_allocations(&self.key).await?;
-        let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.pass.watch), ..Runtime::default() };
+        let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.cx.watch), ..Runtime::default() };
         let trouble = self.judge(&rollback.failed, &runtime, &record.revision, health::rollout_trouble);
         let failure =
             trouble.map_or_else(|| self.plain_failure(&record.revision, "its deployment failed"), |it| it.failure);
-        *outcome = Ending::RolledBack.because(outcome.message.clone() + &failure.clause());
+        *conclusion = Ending::RolledBack.because(conclusion.message.clone() + &failure.clause());
         record.failure = Some(Box::new(failure));
         Ok(())
     }

@@ -7,13 +7,13 @@ use futures::StreamExt;
 use serde_json::{Value, json};
 
 use super::api::JobSpec;
-use super::case::Case;
+use super::comparison::JobComparison;
 use super::health::has_succeeded;
 use super::jobspec::{Gathered, Inputs, drop_unknown_keys, render, submission, variables, wrap};
 use super::record::{JobClaim, claim_key};
-use super::{JobKind, tidy};
+use super::{JobKind, strip_defaults};
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Claim;
 use crate::controller::Kind;
@@ -44,7 +44,7 @@ pub async fn import(access: &Access, selection: &Selection) -> Result<Imported> 
             Ok(Found::Manifest(manifest)) => imported.manifests.push(*manifest),
             Ok(Found::Owned) => imported.owned += 1,
             Ok(Found::LeftOut(why)) => imported.notes.push(format!("The {key} is left out: {why}")),
-            Err(verdict) => imported.failures.push(format!("{key}: {verdict}")),
+            Err(outcome) => imported.failures.push(format!("{key}: {outcome}")),
         }
     }
     Ok(imported)
@@ -69,7 +69,7 @@ async fn import_one(access: &Access, key: &JobKey) -> Result<Found> {
     }
 
     let mut candidates = from_sources(client, key, &live).await?.into_iter();
-    let mut forms = tidy::FORMS.into_iter();
+    let mut forms = strip_defaults::FORMS.into_iter();
     let mut last = Reason::InvalidSpec.because("");
     loop {
         let mut spec = match candidates.next() {
@@ -88,8 +88,8 @@ async fn import_one(access: &Access, key: &JobKey) -> Result<Found> {
                 }
                 return Ok(Found::Manifest(Box::new(manifest)));
             }
-            Err(verdict) if verdict.reason == Reason::InvalidSpec => last = verdict,
-            Err(verdict) => return Err(verdict),
+            Err(outcome) if outcome.reason == Reason::InvalidSpec => last = outcome,
+            Err(outcome) => return Err(outcome),
         }
     }
 }
@@ -132,9 +132,9 @@ async fn revision_if_same(access: &Access, spec: &Value, key: &JobKey, live: &Jo
     if rendered.key != *key {
         return Err(invalid("Its source is that of another job".to_owned()));
     }
-    let mut case = Case::new(&spec, &inputs, access, key.clone(), Some(rendered));
-    case.live = Some(live.clone());
-    match &case.difference().await?.changes[..] {
+    let mut comparison = JobComparison::new(&spec, &inputs, access, key.clone(), Some(rendered));
+    comparison.live = Some(live.clone());
+    match &comparison.difference().await?.changes[..] {
         [] => Ok(inputs.revision().to_owned()),
         changes => {
             Err(invalid(format!("Submitting it again would change it ({}); write its manifest by hand", list(changes))))

@@ -2,16 +2,16 @@
 
 mod act;
 mod api;
+mod cache;
 mod canonical;
-mod case;
 mod checks;
 mod compare;
+mod comparison;
 mod counts;
 mod failures;
 mod health;
 pub mod import;
 mod jobspec;
-mod memo;
 mod observe;
 mod plan;
 pub mod preview;
@@ -21,23 +21,23 @@ mod remove;
 mod report;
 mod runs;
 mod runtime;
-mod tidy;
+mod strip_defaults;
 
 pub use self::jobspec::{variables, wrap};
 pub use self::record::SORT as CLAIM_SORT;
 
 use self::api::{JobSpec, JobStatus, NomadJob};
+use self::cache::CachedOutcome;
 use self::jobspec::Inputs;
-use self::memo::Memo;
-use self::observe::Session;
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::controller::{Kind, Pass};
+use self::observe::JobReconciler;
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::controller::{Kind, ReconcileContext};
 
 pub struct JobKind;
 
 #[derive(Default)]
 pub struct Memory {
-    memo: Option<Memo>,
+    cache: Option<CachedOutcome>,
     /// The time of an intent whose write to the job was certainly never sent.
     never_sent: Option<i64>,
     refused: Option<Box<act::Refused>>,
@@ -50,40 +50,40 @@ impl Kind for JobKind {
     type Status = JobStatus;
     type Memory = Memory;
 
-    async fn reconcile(pass: &mut Pass, status: &mut JobStatus, memory: &mut Memory) -> Result<Verdict> {
-        let verdict = reconcile(pass, status, memory).await;
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &mut Memory) -> Result<Outcome> {
+        let outcome = reconcile(cx, status, memory).await;
         // It rests on the status alone, so it also stands while Nomad does not answer.
-        status.failed_run().inspect(|message| pass.raise(Reason::LastRunFailed, message));
-        verdict
+        status.failed_run().inspect(|message| cx.raise(Reason::LastRunFailed, message));
+        outcome
     }
 
-    async fn clean_up(pass: &mut Pass, status: &mut JobStatus) -> Result<()> {
-        remove::clean_up(pass, status).await
+    async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Result<()> {
+        remove::clean_up(cx, status).await
     }
 }
 
-async fn reconcile(pass: &mut Pass, status: &mut JobStatus, memory: &mut Memory) -> Result<Verdict> {
+async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &mut Memory) -> Result<Outcome> {
     status.plan = None;
-    let spec: JobSpec = pass.object.spec()?;
+    let spec: JobSpec = cx.object.spec()?;
     spec.timeout()?;
     spec.check_interval()?;
-    let gathered = jobspec::gather(pass, &spec).await?;
-    let access = pass.connect().await?;
+    let gathered = jobspec::gather(cx, &spec).await?;
+    let access = cx.connect().await?;
     // Otherwise the feed's first list would wake every job a second time.
     let _ = access.connection.jobs().mirror.health().await;
-    let memo = memory.memo.as_ref().filter(|_| memory.checks.are_unchanged(&pass.watch));
-    if let Some(verdict) = memo.and_then(|memo| memo.recall(pass, &access, status)) {
-        return Ok(verdict);
+    let cache = memory.cache.as_ref().filter(|_| memory.checks.are_unchanged(&cx.watch));
+    if let Some(outcome) = cache.and_then(|cache| cache.recall(cx, &access, status)) {
+        return Ok(outcome);
     }
-    memory.memo = None;
+    memory.cache = None;
     let inputs = Inputs::new(&spec, &gathered)?;
     Box::pin(async {
-        let mut session = Session::observe(pass, status, memory, &spec, &inputs, &access).await?;
-        let verdict = session.act().await?;
-        if verdict.is_ready() {
-            session.retire_earlier_jobs().await?;
+        let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &access).await?;
+        let outcome = reconciler.act().await?;
+        if outcome.is_ready() {
+            reconciler.retire_earlier_jobs().await?;
         }
-        Ok(session.conclude(verdict))
+        Ok(reconciler.conclude(outcome))
     })
     .await
 }

@@ -3,19 +3,19 @@
 use serde_json::{Value, json};
 
 use super::api::{JobSpec, PlanStatus, RemovalPolicy};
-use super::case::Case;
 use super::compare::{self, Edit};
+use super::comparison::JobComparison;
 use super::health::placement;
 use super::jobspec::{Inputs, Screen, gather, render};
 use super::plan::{Remark, Step};
 use super::record::{JobClaim, SORT, claim_key};
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, Standing};
 use crate::k8s::Lookup;
 use crate::kinds::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
 use crate::nomad::jobs::{Job, JobKey};
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::plan::{self, Diff};
 
 /// A job, and its owner.
@@ -30,24 +30,25 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
     let key = rendered.key.clone();
     access.require_namespace(&key.namespace)?;
 
-    let mut case = Case::new(&spec, &inputs, access, key.clone(), Some(rendered));
-    let claim = Claim::<JobClaim>::read(case.client, claim_key(&key)).await?.content;
+    let mut comparison = JobComparison::new(&spec, &inputs, access, key.clone(), Some(rendered));
+    let claim = Claim::<JobClaim>::read(comparison.client, claim_key(&key)).await?.content;
     let me = request.holder_among(claim.ownership.holder.clone(), spec.take_over_from.as_ref());
-    case.is_owned = claim.ownership.standing(&me, None, &key.to_string())? != Standing::Unowned;
-    case.retry = request.retry().filter(|token| !claim.retries.contains(token));
-    case.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
-    (case.record, case.counts, case.live) = (claim.record, claim.counts, case.client.job(&key).await?);
+    comparison.is_owned = claim.ownership.standing(&me, None, &key.to_string())? != Standing::Unowned;
+    comparison.retry = request.retry().filter(|token| !claim.retries.contains(token));
+    comparison.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
+    (comparison.record, comparison.counts, comparison.live) =
+        (claim.record, claim.counts, comparison.client.job(&key).await?);
 
     let mut preview = Preview::of(key.to_string());
-    let (mut action, mut note) = (if case.live.is_some() { Action::Update } else { Action::Create }, None);
+    let (mut action, mut note) = (if comparison.live.is_some() { Action::Update } else { Action::Create }, None);
     let mut shows_changes = false;
-    let step = match case.decide().await {
-        Err(verdict) if verdict.reason == Reason::InvalidSpec && awaits_pool(request, &case).await? => None,
+    let step = match comparison.decide().await {
+        Err(outcome) if outcome.reason == Reason::InvalidSpec && awaits_pool(request, &comparison).await? => None,
         step => Some(step?),
     };
     match step {
         Some(Step::Keep { remark, .. }) => {
-            (action, preview.adopts) = (Action::None, !case.is_owned);
+            (action, preview.adopts) = (Action::None, !comparison.is_owned);
             note = remark.map(|remark| match remark {
                 Remark::Drifted => "It was changed outside Git, and a batch job is not put back",
                 Remark::AwaitsRetry => "The inputs have changed, and rerunPolicy: OnRetry waits for a retry",
@@ -78,9 +79,9 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
     preview.action = action;
     preview.notes.extend(note.map(str::to_owned));
     if action != Action::None || shows_changes {
-        Box::pin(describe(request, &mut case, &mut preview)).await?;
+        Box::pin(describe(request, &mut comparison, &mut preview)).await?;
     }
-    if !case.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
+    if !comparison.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
         for earlier in earlier_jobs(request).await? {
             preview.notes.push(format!("Once it is Ready, the earlier {earlier} is stopped (idChangePolicy)"));
             preview.action = if action == Action::None { Action::Update } else { action };
@@ -102,30 +103,30 @@ async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<JobKey>> {
 }
 
 /// Whether the input creates the namespace or pool, which Nomad does not have yet.
-async fn is_coming(request: &Request<'_>, sort: Sort, name: &str) -> Result<bool> {
+async fn is_coming(request: &Request<'_>, sort: ObjectType, name: &str) -> Result<bool> {
     Ok(request.creates(sort, name)
         && request.access.connection.client.object(sort, &ObjectKey::cluster_wide(name)).await?.is_none())
 }
 
-async fn awaits_pool(request: &Request<'_>, case: &Case<'_>) -> Result<bool> {
-    let pool = case.rendered.as_ref().and_then(|rendered| rendered.job.text("NodePool"));
-    is_coming(request, Sort::NodePool, pool.unwrap_or_default()).await
+async fn awaits_pool(request: &Request<'_>, comparison: &JobComparison<'_>) -> Result<bool> {
+    let pool = comparison.rendered.as_ref().and_then(|rendered| rendered.job.text("NodePool"));
+    is_coming(request, ObjectType::NodePool, pool.unwrap_or_default()).await
 }
 
-async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Preview) -> Result<()> {
-    let (mut job, key) = (case.comparable().await?, case.key.clone());
+async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, preview: &mut Preview) -> Result<()> {
+    let (mut job, key) = (comparison.comparable().await?, comparison.key.clone());
     // Nomad plans only in what exists, so the defaults stand in. The job is still validated.
     let (awaits_namespace, awaits_pool) =
-        (is_coming(request, Sort::Namespace, &key.namespace).await?, awaits_pool(request, case).await?);
+        (is_coming(request, ObjectType::Namespace, &key.namespace).await?, awaits_pool(request, comparison).await?);
     if awaits_namespace {
-        case.key = JobKey {
-            namespace: case.access.connection.default_namespace.clone(),
+        comparison.key = JobKey {
+            namespace: comparison.access.connection.default_namespace.clone(),
             id: format!("plan-{:016x}", fastrand::u64(..)),
         };
-        (job.0["Namespace"], job.0["ID"]) = (json!(case.key.namespace), json!(case.key.id));
+        (job.0["Namespace"], job.0["ID"]) = (json!(comparison.key.namespace), json!(comparison.key.id));
     }
     if awaits_pool {
-        let current = case.live.as_ref().and_then(|live| live.text("NodePool"));
+        let current = comparison.live.as_ref().and_then(|live| live.text("NodePool"));
         let wanted = std::mem::replace(&mut job.0["NodePool"], json!(current.unwrap_or("default")));
         preview.changes.push(Change::field(
             Vec::new(),
@@ -135,30 +136,30 @@ async fn describe(request: &Request<'_>, case: &mut Case<'_>, preview: &mut Prev
         ));
         preview.notes.push("Its node pool does not exist yet, so where it would run is not known".to_owned());
     }
-    let plan = case.ask_nomad(&job).await?;
-    let PlanStatus { create, destructive, in_place, stop, .. } = case.summarise(&plan, &[], &job);
+    let plan = comparison.ask_nomad(&job).await?;
+    let PlanStatus { create, destructive, in_place, stop, .. } = comparison.summarise(&plan, &[], &job);
     if !awaits_pool {
         preview.allocations = Some(Allocations { create, destructive, in_place, stop });
         let unplaced =
             plan.failed_groups.iter().map(|(group, failure)| format!("group {group}: {}", placement(failure)));
-        preview.unplaced = unplaced.map(|words| case.inputs.redact(&words, Some(&job))).collect();
+        preview.unplaced = unplaced.map(|words| comparison.inputs.redact(&words, Some(&job))).collect();
     }
-    let screen = Screen::new(case.inputs, &job, source_before(case).await?.as_deref());
-    let mut walk = Walk { screen, inputs: case.inputs, job: &job, changes: std::mem::take(&mut preview.changes) };
-    walk.block(&plan.diff, &[], case.live.is_some());
-    case.changes(&plan, &job).into_iter().for_each(|change| walk.add_if_unnamed(change));
+    let screen = Screen::new(comparison.inputs, &job, source_before(comparison).await?.as_deref());
+    let mut walk = Walk { screen, inputs: comparison.inputs, job: &job, changes: std::mem::take(&mut preview.changes) };
+    walk.block(&plan.diff, &[], comparison.live.is_some());
+    comparison.changes(&plan, &job).into_iter().for_each(|change| walk.add_if_unnamed(change));
     preview.changes = walk.changes;
     Ok(())
 }
 
 /// The public source of the running job, if that job may hold values from Secrets.
-async fn source_before(case: &Case<'_>) -> Result<Option<String>> {
-    let Some(record) = &case.record else { return Ok(case.inputs.has_secrets().then(String::new)) };
-    if record.is_public && record.outcome.is_none() && record.pending.is_none() && !case.inputs.has_secrets() {
+async fn source_before(comparison: &JobComparison<'_>) -> Result<Option<String>> {
+    let Some(record) = &comparison.record else { return Ok(comparison.inputs.has_secrets().then(String::new)) };
+    if record.is_public && record.conclusion.is_none() && record.pending.is_none() && !comparison.inputs.has_secrets() {
         return Ok(None);
     }
     let stored = match record.live.as_ref().filter(|known| known.is_submitted) {
-        Some(known) => case.client.job_submission(&case.key, known.version).await?.unwrap_or_default(),
+        Some(known) => comparison.client.job_submission(&comparison.key, known.version).await?.unwrap_or_default(),
         None => Default::default(),
     };
     Ok(Some(stored.source + "\n" + &stored.variables))

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::api::{Applied, CountPolicy, Ending, Failure, Outcome};
+use super::api::{Applied, Conclusion, CountPolicy, Ending, Failure};
 use super::canonical::{exact_digest, live_digest};
 use super::counts::Counts;
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::connection::claim::{ClaimKey, Holder, Ownership};
 use crate::nomad::jobs::{Job, JobKey};
 
@@ -71,7 +71,8 @@ pub struct Record {
     pub pending: Option<Pending>,
     /// `None` until the job has been seen to be ours.
     pub live: Option<Live>,
-    pub outcome: Option<Outcome>,
+    #[serde(rename = "outcome")]
+    pub conclusion: Option<Conclusion>,
     /// The cause of a failed outcome. It is found only once, and the status write that follows may never happen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
@@ -180,7 +181,7 @@ impl Record {
 
     /// Ends a submission whose job is not, or no longer, in Nomad as it was sent. `ours` is the job
     /// there now, if it is known to be ours all the same.
-    pub fn end(&mut self, ours: Option<&Job>, outcome: Outcome) {
+    pub fn end(&mut self, ours: Option<&Job>, conclusion: Conclusion) {
         let version =
             self.pending.take().and_then(|pending| pending.version).or(self.live.as_ref().map(|known| known.version));
         self.live = ours.map(|live| Live {
@@ -188,7 +189,7 @@ impl Record {
             version: version.unwrap_or_default(),
             ..Live::default()
         });
-        self.outcome = Some(outcome);
+        self.conclusion = Some(conclusion);
     }
 
     /// Whether the job in Nomad, at `index`, may be this revision. If it cannot be, its random
@@ -206,11 +207,11 @@ impl Record {
 
     /// It is a batch job's, and its one run has begun or been written off.
     pub fn is_spent(&self) -> bool {
-        self.runs_once && !self.stopped && (self.pending.is_none() || self.outcome.is_some())
+        self.runs_once && !self.stopped && (self.pending.is_none() || self.conclusion.is_some())
     }
 
     pub fn ending(&self) -> Option<Ending> {
-        self.outcome.as_ref().map(|outcome| outcome.reason)
+        self.conclusion.as_ref().map(|conclusion| conclusion.reason)
     }
 }
 
@@ -227,7 +228,7 @@ pub fn merge(
     is_superseded: bool,
 ) -> Option<Record> {
     let mut record = reconcile_with_status(claimed, applied, revision, is_superseded);
-    record.iter_mut().flat_map(|record| &mut record.outcome).for_each(Outcome::drop_quotation);
+    record.iter_mut().flat_map(|record| &mut record.conclusion).for_each(Conclusion::drop_quotation);
     record
 }
 
@@ -248,8 +249,8 @@ fn reconcile_with_status(
             {
                 known.exact = applied.exact.clone().unwrap_or_default();
             }
-            if record.runs_once && record.outcome.is_none() {
-                record.outcome.clone_from(&applied.outcome);
+            if record.runs_once && record.conclusion.is_none() {
+                record.conclusion.clone_from(&applied.conclusion);
             }
             Some(record)
         }
@@ -270,7 +271,7 @@ fn reconcile_with_status(
                 is_public: false,
                 pending: Some(Pending { index: LANDED, version: None }),
                 live: older.and_then(|record| record.live),
-                outcome: applied.outcome.clone(),
+                conclusion: applied.conclusion.clone(),
                 failure: None,
             })
         }
@@ -279,12 +280,12 @@ fn reconcile_with_status(
 }
 
 impl Ending {
-    pub fn because(self, message: impl AsRef<str>) -> Outcome {
-        Outcome { reason: self, message: crate::text::clip(message.as_ref(), 900) }
+    pub fn because(self, message: impl AsRef<str>) -> Conclusion {
+        Conclusion { reason: self, message: crate::text::clip(message.as_ref(), 900) }
     }
 }
 
-impl Outcome {
+impl Conclusion {
     /// The first release ended some messages with a task event's own text, which may hold a secret.
     fn drop_quotation(&mut self) {
         let report = self.message.split_once(" of allocation ").and_then(|(_, rest)| rest.split_once(' '));
@@ -296,7 +297,7 @@ impl Outcome {
         }
     }
 
-    pub fn verdict(&self, revision: &str) -> Verdict {
+    pub fn outcome(&self, revision: &str) -> Outcome {
         let (message, retry) = (&self.message, annotation::RETRY);
         let fix = format!("Fix the spec, or set the annotation {retry} to a new value to try it again");
         match self.reason {
@@ -332,10 +333,12 @@ mod tests {
             ("waits for a template: Missing: SECRET", "waits for a template"),
             ("has a template error: it does not parse", "has a template error: it does not parse"),
         ] {
-            let record =
-                Record { outcome: Some(Ending::JobFailed.because(format!("{start} {stored}"))), ..Record::default() };
+            let record = Record {
+                conclusion: Some(Ending::JobFailed.because(format!("{start} {stored}"))),
+                ..Record::default()
+            };
             assert_eq!(
-                merge(Some(record), None, "r", false).unwrap().outcome.unwrap().message,
+                merge(Some(record), None, "r", false).unwrap().conclusion.unwrap().message,
                 format!("{start} {kept}")
             );
         }
@@ -349,20 +352,20 @@ mod tests {
             job: "j".into(),
             at: 5,
             ran: true,
-            outcome: done.clone(),
+            conclusion: done.clone(),
             ..Applied::default()
         };
         let claimed = |at| Some(Record { job: "j".into(), at, runs_once: true, ..Record::default() });
-        for (claim, at, outcome) in
+        for (claim, at, conclusion) in
             [(None, 5, &done), (claimed(4), 5, &done), (claimed(5), 5, &done), (claimed(6), 6, &None)]
         {
             let merged = merge(claim, Some(&applied), "r", false).unwrap();
-            assert_eq!((merged.at, &merged.outcome), (at, outcome));
+            assert_eq!((merged.at, &merged.conclusion), (at, conclusion));
         }
         let unconfirmed = claimed(5).map(|record| Record { pending: Some(Pending::default()), ..record });
         assert_eq!(merge(unconfirmed, Some(&applied), "r", false).unwrap().pending.unwrap().index, LANDED);
         let successors = claimed(9).map(|record| Record { job: "other".into(), ..record });
-        assert_eq!(merge(successors, Some(&applied), "r", true).unwrap().outcome, done);
+        assert_eq!(merge(successors, Some(&applied), "r", true).unwrap().conclusion, done);
         assert_eq!(merge(None, Some(&Applied { ran: false, ..applied }), "r", false), None);
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::case::Case;
-use crate::api::verdict::{Reason, Verdict};
+use super::comparison::JobComparison;
+use crate::api::outcome::{Outcome, Reason};
 use crate::nomad::Error;
 use crate::nomad::jobs::{Job, items};
 
-impl Case<'_> {
-    pub fn refusal(&self, error: Error) -> Verdict {
+impl JobComparison<'_> {
+    pub fn refusal(&self, error: Error) -> Outcome {
         let job = self.rendered.as_ref().map(|rendered| &rendered.job).or(self.live.as_ref());
         let redact = |words: &str| self.inputs.redact(&words.replace("1 error occurred:", "").replace("\t* ", ""), job);
         match error {
@@ -20,7 +20,7 @@ impl Case<'_> {
             Error::Rejected(words) => Error::Rejected(redact(&words)).into(),
             Error::Failed(words) => Error::Failed(redact(&words)).into(),
             Error::Unanswered(words) => Error::Unanswered(redact(&words)).into(),
-            Error::Raced => Verdict::raced("The job in Nomad"),
+            Error::Raced => Outcome::raced("The job in Nomad"),
             other => other.into(),
         }
     }

@@ -7,12 +7,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
 use super::api::{JobStatus, RemovalPolicy};
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::record::{JobClaim, claim_key};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Claim;
-use crate::controller::{Held, Pass};
+use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::nomad::Client;
 use crate::nomad::jobs::{JobKey, JobType};
 
@@ -20,11 +20,11 @@ const POLL: Duration = Duration::from_millis(500);
 /// Keeps a pass short for a job with thousands of runs.
 const CHILDREN_PER_PASS: usize = 100;
 
-fn job_key(held: Held) -> JobKey {
+fn job_key(held: InventoryEntry) -> JobKey {
     JobKey { namespace: held.namespace, id: held.id }
 }
 
-pub async fn clean_up(pass: &mut Pass, status: &mut JobStatus) -> Result<()> {
+pub async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Result<()> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Spec {
@@ -33,93 +33,93 @@ pub async fn clean_up(pass: &mut Pass, status: &mut JobStatus) -> Result<()> {
         #[serde(default)]
         id_change_policy: RemovalPolicy,
     }
-    let spec: Spec = pass.object.spec()?;
+    let spec: Spec = cx.object.spec()?;
     status.plan = None;
-    let jobs: Vec<JobKey> = pass.held().into_iter().map(job_key).collect();
+    let jobs: Vec<JobKey> = cx.held().into_iter().map(job_key).collect();
 
     let removed = async {
-        let access = pass.connect().await?;
-        require_same_target(pass, &access).await?;
+        let access = cx.connect().await?;
+        require_same_target(cx, &access).await?;
         let mut result = Ok(());
         let current = status.job_key().or(jobs.last().cloned());
         for key in &jobs {
             // An earlier job that the user wanted left running stays so.
             let is_spared = Some(key) != current.as_ref() && spec.id_change_policy == RemovalPolicy::Orphan;
             let policy = if is_spared { RemovalPolicy::Orphan } else { spec.deletion_policy };
-            result = result.and(remove(pass, &access, key, policy).await);
+            result = result.and(remove(cx, &access, key, policy).await);
         }
         result
     };
     let removed = removed.await;
-    if spec.deletion_policy == RemovalPolicy::Orphan { pass.orphan_regardless(removed) } else { removed }
+    if spec.deletion_policy == RemovalPolicy::Orphan { cx.orphan_regardless(removed) } else { removed }
 }
 
 /// After an edit to the connection, the new Nomad must know this resource.
-pub async fn require_same_target(pass: &Pass, access: &Access) -> Result<()> {
-    if !pass.is_retargeted(&access.connection) {
+pub async fn require_same_target(cx: &ReconcileContext, access: &Access) -> Result<()> {
+    if !cx.is_retargeted(&access.connection) {
         return Ok(());
     }
-    for key in pass.held().into_iter().map(job_key) {
+    for key in cx.held().into_iter().map(job_key) {
         access.require_namespace(&key.namespace)?;
-        pass.watch.on(access.connection.claims().version_topic(claim_key(&key)));
+        cx.watch.on(access.connection.claims().version_topic(claim_key(&key)));
         if Claim::<JobClaim>::read(&access.connection.client, claim_key(&key))
             .await?
             .content
             .ownership
-            .knows(&pass.holder())
+            .knows(&cx.holder())
         {
             return Ok(());
         }
     }
-    Err(pass.target_changed())
+    Err(cx.target_changed())
 }
 
-impl Session<'_> {
+impl JobReconciler<'_> {
     /// Applies `idChangePolicy`, now that the current job is Ready.
     pub async fn retire_earlier_jobs(&mut self) -> Result<()> {
         let current = self.holding();
-        for held in self.pass.held().into_iter().filter(|held| *held != current) {
+        for held in self.cx.held().into_iter().filter(|held| *held != current) {
             let key = job_key(held.clone());
-            self.pass.require_writable(&format!("retiring the earlier {key}"))?;
+            self.cx.require_writable(&format!("retiring the earlier {key}"))?;
             let policy = self.spec.id_change_policy;
-            match remove(self.pass, self.access, &key, policy).await {
+            match remove(self.cx, self.access, &key, policy).await {
                 Err(denied) if matches!(denied.reason, Reason::NotGranted | Reason::PermissionDenied) => {
                     if policy != RemovalPolicy::Orphan {
                         let message = format!(
                             "Cannot retire the earlier {key}; idChangePolicy: Orphan would leave it. {}",
                             denied.message
                         );
-                        return Err(Verdict { message, ..denied });
+                        return Err(Outcome { message, ..denied });
                     }
-                    self.pass.orphan_regardless(Err(denied))?;
+                    self.cx.orphan_regardless(Err(denied))?;
                 }
                 removed => removed?,
             }
-            self.pass.release(&self.access.connection, &held).await?;
+            self.cx.release(&self.access.connection, &held).await?;
         }
         Ok(())
     }
 }
 
 /// `Ok` once the claim is released; `Deleting` while there is something to wait for.
-async fn remove(pass: &mut Pass, access: &Access, key: &JobKey, policy: RemovalPolicy) -> Result<()> {
+async fn remove(cx: &mut ReconcileContext, access: &Access, key: &JobKey, policy: RemovalPolicy) -> Result<()> {
     access.require_namespace(&key.namespace)?;
     let client = &access.connection.client;
     let mut claim = Claim::<JobClaim>::read(client, claim_key(key)).await?;
-    if !claim.content.ownership.is_held_by(&pass.holder()) {
+    if !claim.content.ownership.is_held_by(&cx.holder()) {
         return Ok(());
     }
     if policy == RemovalPolicy::Orphan {
-        if !pass.common.dry_run {
+        if !cx.common.dry_run {
             let mut orphan = claim.content.clone();
             orphan.ownership.holder = None;
             claim.write(client, orphan).await?;
-            pass.acted("Orphaned", format!("Left {key} as it is, with no owner"));
+            cx.acted("Orphaned", format!("Left {key} as it is, with no owner"));
         }
         return Ok(());
     }
 
-    pass.require_no_successor(&key.to_string(), |other| {
+    cx.require_no_successor(&key.to_string(), |other| {
         other.status::<JobStatus>().job_key().is_none_or(|theirs| theirs == *key)
     })?;
     let live = client.job(key).await?;
@@ -128,19 +128,19 @@ async fn remove(pass: &mut Pass, access: &Access, key: &JobKey, policy: RemovalP
         .record
         .as_ref()
         .is_some_and(|record| live.as_ref().map_or(record.live.is_some(), |live| record.owns(live)));
-    pass.require_writable(&format!("stopping {key}"))?;
+    cx.require_writable(&format!("stopping {key}"))?;
     if is_ours {
         if live.as_ref().is_some_and(|live| !live.is_stopped()) {
             client.stop_job(key).await?;
-            pass.acted("Stopping", format!("Stopped {key}"));
+            cx.acted("Stopping", format!("Stopped {key}"));
         }
         if live.as_ref().is_none_or(|live| matches!(live.job_type(), JobType::Periodic | JobType::Parameterized)) {
-            remove_children(client, key, policy, pass.now).await?;
+            remove_children(client, key, policy, cx.now).await?;
         }
-        require_quiet(client, key, pass.now).await?;
+        require_quiet(client, key, cx.now).await?;
         if live.is_some() && policy == RemovalPolicy::Purge {
             client.purge_job(key).await?;
-            pass.acted("Purged", format!("Purged {key}"));
+            cx.acted("Purged", format!("Purged {key}"));
         }
     }
     claim.write(client, JobClaim::default()).await
@@ -177,7 +177,7 @@ async fn require_quiet(client: &Client, key: &JobKey, now: Timestamp) -> Result<
     busy(client, key, now).await?.map_or(Ok(()), |what| Err(waiting(format!("Waiting for {what} of {key} to end"))))
 }
 
-fn waiting(message: String) -> Verdict {
+fn waiting(message: String) -> Outcome {
     Reason::Deleting.because(message).recheck_in(POLL)
 }
 

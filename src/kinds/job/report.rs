@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::api::{Applied, DeploymentStatus, Ending, JobStatus};
+use super::cache::CachedOutcome;
 use super::health::{self, Health};
-use super::memo::Memo;
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::record::Record;
 use crate::api::annotation;
-use crate::api::verdict::{Next, Reason, Result, State, Verdict};
+use crate::api::outcome::{Next, Outcome, Reason, Result, State};
 use crate::connection::Seen;
 use crate::nomad::jobs::{Job, JobType};
 use crate::nomad::runtime::Deployment;
@@ -17,7 +17,7 @@ use crate::nomad::runtime::Deployment;
 const POLL_WITH_STREAM: Duration = Duration::from_secs(30);
 const POLL_WITHOUT_STREAM: Duration = Duration::from_secs(2);
 
-impl Session<'_> {
+impl JobReconciler<'_> {
     /// Until a job with a new ID is claimed, the status goes on describing the old one.
     pub fn describe_job(&mut self) {
         if self.status.applied.is_some() && self.status.job_key().as_ref() != Some(&self.key) {
@@ -29,7 +29,7 @@ impl Session<'_> {
         let job = self.live.as_ref().or(self.rendered.as_ref().map(|rendered| &rendered.job));
         self.status.job_type = job.map(|job| job.job_type().name()).or(self.status.job_type.take());
         if let Some(applied) = &mut self.status.applied {
-            applied.counts.clone_from(&self.case.counts.0);
+            applied.counts.clone_from(&self.comparison.counts.0);
         }
         let version = self.live.as_ref().map(Job::version);
         if std::mem::replace(&mut self.status.job_version, version) != version {
@@ -40,7 +40,7 @@ impl Session<'_> {
 
     /// Copies the record into the status.
     pub fn mirror(&mut self, record: &Record) {
-        let used = self.pass.retry_token().filter(|_| self.retry.is_none());
+        let used = self.cx.retry_token().filter(|_| self.retry.is_none());
         let retry = used.or_else(|| self.status.applied.as_ref()?.retry.clone());
         if self.status.job_key().as_ref() != Some(&self.key) {
             *self.status = JobStatus { common: std::mem::take(&mut self.status.common), ..JobStatus::default() };
@@ -60,9 +60,9 @@ impl Session<'_> {
             job: record.job.clone(),
             at: record.at,
             ran: record.is_spent(),
-            outcome: record.outcome.clone().filter(|_| record.runs_once),
+            conclusion: record.conclusion.clone().filter(|_| record.runs_once),
             retry,
-            unready_since: same.as_ref().map_or(Some(self.pass.now.as_millisecond()), |same| same.unready_since),
+            unready_since: same.as_ref().map_or(Some(self.cx.now.as_millisecond()), |same| same.unready_since),
             exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),
             counts: self.counts.0.clone(),
             runs: runs.filter(|notes| record.job.starts_with(&notes.revision) || notes.failure.is_none()),
@@ -71,29 +71,29 @@ impl Session<'_> {
     }
 
     /// The verdict on a job that needs no write. `is_new_job` says that this pass created it.
-    pub async fn report(&mut self, mut record: Record, is_new_job: bool) -> Result<Verdict> {
+    pub async fn report(&mut self, mut record: Record, is_new_job: bool) -> Result<Outcome> {
         let Some(live) = self.live.clone() else {
-            return Ok(match &record.outcome {
-                Some(outcome) if !self.spec.stopped => outcome.verdict(&record.revision),
+            return Ok(match &record.conclusion {
+                Some(conclusion) if !self.spec.stopped => conclusion.outcome(&record.revision),
                 None if !self.spec.stopped => {
-                    Ending::OutcomeUnknown.because("Nomad no longer has the job").verdict(&record.revision)
+                    Ending::OutcomeUnknown.because("Nomad no longer has the job").outcome(&record.revision)
                 }
                 _ => health::assess_stopped(&[]),
             });
         };
-        let is_finished = record.runs_once && record.outcome.is_some();
-        if let Some(outcome) = record.outcome.as_ref().filter(|_| is_finished && !self.spec.stopped) {
-            return Ok(outcome.verdict(&record.revision));
+        let is_finished = record.runs_once && record.conclusion.is_some();
+        if let Some(conclusion) = record.conclusion.as_ref().filter(|_| is_finished && !self.spec.stopped) {
+            return Ok(conclusion.outcome(&record.revision));
         }
 
-        let (Health { mut verdict, groups, mut outcome, troubles }, runtime) =
+        let (Health { mut outcome, groups, mut conclusion, troubles }, runtime) =
             self.assess(&live, &record, is_new_job).await?;
         if live.job_type() == JobType::Periodic && !self.spec.stopped {
-            verdict = self.follow_runs(&live, &record, is_new_job, verdict).await?;
+            outcome = self.follow_runs(&live, &record, is_new_job, outcome).await?;
         }
         if !self.spec.stopped {
             let ended =
-                outcome.as_ref().filter(|it| it.reason != Ending::Completed && Some(it.reason) != record.ending());
+                conclusion.as_ref().filter(|it| it.reason != Ending::Completed && Some(it.reason) != record.ending());
             let worst = troubles.first().map(|trouble| trouble.failure.clone());
             let failure = ended.map(|it| worst.unwrap_or_else(|| self.plain_failure(&record.revision, &it.message)));
             self.status.remember(troubles);
@@ -104,37 +104,37 @@ impl Session<'_> {
             runtime.deployment.as_ref().map(|it| DeploymentStatus { id: it.id.clone(), status: it.status.clone() });
 
         if self.spec.stopped {
-            verdict = health::assess_stopped(&runtime.allocations);
+            outcome = health::assess_stopped(&runtime.allocations);
             self.status.groups.iter_mut().for_each(|group| group.desired = 0);
-            outcome = if is_finished || record.ending() == Some(Ending::RolledBack) {
-                record.outcome.clone()
+            conclusion = if is_finished || record.ending() == Some(Ending::RolledBack) {
+                record.conclusion.clone()
             } else {
-                outcome.filter(|_| record.runs_once && !record.stopped)
+                conclusion.filter(|_| record.runs_once && !record.stopped)
             };
         } else if let Some(failure) =
-            record.outcome.clone().filter(|_| !verdict.is_ready() && runtime.deployment.is_none())
+            record.conclusion.clone().filter(|_| !outcome.is_ready() && runtime.deployment.is_none())
         {
             // Nomad has collected the deployment that failed.
-            (verdict, outcome) = (failure.verdict(&record.revision), Some(failure));
+            (outcome, conclusion) = (failure.outcome(&record.revision), Some(failure));
         }
-        if outcome.as_ref().map(|outcome| outcome.reason) != record.ending() {
-            record.outcome = outcome;
+        if conclusion.as_ref().map(|conclusion| conclusion.reason) != record.ending() {
+            record.conclusion = conclusion;
             self.save(record.clone(), false).await?;
             // A retry has been waiting for this run to end, or Nomad is rolling back.
-            let has_moved_on = self.retry.is_some() && self.pass.may_write()
+            let has_moved_on = self.retry.is_some() && self.cx.may_write()
                 || record.ending() == Some(Ending::DeploymentFailed)
                     && self.client.job(&self.key).await?.is_some_and(|now| now.version() != live.version());
             if has_moved_on && !self.spec.stopped {
-                return Err(Verdict::raced("The job in Nomad"));
+                return Err(Outcome::raced("The job in Nomad"));
             }
         }
-        if self.retry.is_some() && verdict.is_ready() && record.runs_once && !self.spec.stopped {
-            self.pass.require_writable("a new run")?;
+        if self.retry.is_some() && outcome.is_ready() && record.runs_once && !self.spec.stopped {
+            self.cx.require_writable("a new run")?;
         }
-        if let Some(deployment) = runtime.deployment.as_ref().filter(|_| verdict.reason == Reason::AwaitingPromotion) {
-            verdict = self.promote_if_asked(deployment, &record.revision).await?.unwrap_or(verdict);
+        if let Some(deployment) = runtime.deployment.as_ref().filter(|_| outcome.reason == Reason::AwaitingPromotion) {
+            outcome = self.promote_if_asked(deployment, &record.revision).await?.unwrap_or(outcome);
         }
-        self.apply_timeout(verdict)
+        self.apply_timeout(outcome)
     }
 
     pub fn run_versions(&self, record: &Record, live: &Job) -> std::ops::RangeInclusive<u64> {
@@ -145,84 +145,84 @@ impl Session<'_> {
         first..=if record.vouches_for(live, self.spec.count_policy) { live.version() } else { first }
     }
 
-    async fn promote_if_asked(&mut self, deployment: &Deployment, revision: &str) -> Result<Option<Verdict>> {
-        if self.pass.object.annotation(annotation::PROMOTE).map(str::trim) != Some(revision) {
+    async fn promote_if_asked(&mut self, deployment: &Deployment, revision: &str) -> Result<Option<Outcome>> {
+        if self.cx.object.annotation(annotation::PROMOTE).map(str::trim) != Some(revision) {
             return Ok(None);
         }
-        self.pass.require_writable("promoting the canaries")?;
+        self.cx.require_writable("promoting the canaries")?;
         self.client.promote_deployment(&self.key.namespace, &deployment.id).await?;
-        self.pass.acted("Promoted", format!("Promoted the canaries of revision {revision}"));
+        self.cx.acted("Promoted", format!("Promoted the canaries of revision {revision}"));
         Ok(Some(Reason::Deploying.because("The canaries are promoted")))
     }
 
-    fn apply_timeout(&mut self, verdict: Verdict) -> Result<Verdict> {
+    fn apply_timeout(&mut self, outcome: Outcome) -> Result<Outcome> {
         let timeout = self.spec.timeout()?;
-        let Some(applied) = &mut self.status.applied else { return Ok(verdict) };
-        let elapsed = applied.tick(&verdict, self.pass.now.as_millisecond());
-        let Some((timeout, elapsed)) = timeout.zip(elapsed).filter(|_| verdict.reason.state() == State::Reconciling)
+        let Some(applied) = &mut self.status.applied else { return Ok(outcome) };
+        let elapsed = applied.tick(&outcome, self.cx.now.as_millisecond());
+        let Some((timeout, elapsed)) = timeout.zip(elapsed).filter(|_| outcome.reason.state() == State::Reconciling)
         else {
-            return Ok(verdict);
+            return Ok(outcome);
         };
         Ok(match timeout.checked_sub(elapsed).filter(|left| !left.is_zero()) {
-            Some(left) => verdict.recheck_within(left),
+            Some(left) => outcome.recheck_within(left),
             None => {
                 let limit = self.spec.timeout.as_deref().unwrap_or_default();
                 let message = format!(
                     "Not Ready within {limit}; nothing is stopped, and it may still recover. {}",
-                    verdict.message
+                    outcome.message
                 );
-                Verdict { next: verdict.next, ..Reason::Timeout.because(message) }
+                Outcome { next: outcome.next, ..Reason::Timeout.because(message) }
             }
         })
     }
 
     /// Sets when to look again, and remembers the verdict if only a signal can change it.
-    pub fn conclude(self, mut verdict: Verdict) -> Verdict {
+    pub fn conclude(self, mut outcome: Outcome) -> Outcome {
         let feed = self.access.connection.jobs();
         if self.feed.is_followed {
             if feed.mirror.activity(&self.key) != self.feed.activity {
                 // It may have come between reading the job and subscribing.
-                verdict = verdict.recheck_within(Duration::from_millis(50));
-            } else if verdict.reason.state() == State::Reconciling || verdict.reason == Reason::Timeout {
-                verdict = verdict.recheck_within(if self.feed.stream.is_some() {
+                outcome = outcome.recheck_within(Duration::from_millis(50));
+            } else if outcome.reason.state() == State::Reconciling || outcome.reason == Reason::Timeout {
+                outcome = outcome.recheck_within(if self.feed.stream.is_some() {
                     POLL_WITH_STREAM
                 } else {
                     POLL_WITHOUT_STREAM
                 });
             }
         }
-        if verdict.next == Next::OnChange
+        if outcome.next == Next::OnChange
             && self.status.plan.is_none()
-            && !self.pass.has_drift()
-            && self.pass.held().len() <= 1
+            && !self.cx.has_drift()
+            && self.cx.held().len() <= 1
         {
             let seen = |version, activity| Seen { version, activity, at: std::time::Instant::now() };
             let job = seen(
                 self.live.as_ref().map_or(0, Job::spec_index),
                 self.feed.is_followed.then_some(self.feed.activity),
             );
-            let memo = Memo::new(
-                self.pass,
+            let cache = CachedOutcome::new(
+                self.cx,
                 self.access,
                 self.status,
                 job,
                 seen(self.claim.index, None),
                 self.feed.stream,
-                verdict.clone(),
+                outcome.clone(),
             );
-            self.memory.memo = Some(memo);
+            self.memory.cache = Some(cache);
         }
-        verdict
+        outcome
     }
 }
 
 impl Applied {
     /// Moves the clock of `spec.timeout`, and returns its reading if it is running.
-    fn tick(&mut self, verdict: &Verdict, now: i64) -> Option<Duration> {
-        if verdict.is_ready() {
+    fn tick(&mut self, outcome: &Outcome, now: i64) -> Option<Duration> {
+        if outcome.is_ready() {
             self.unready_since = None;
         }
-        if verdict.reason == Reason::AwaitingPromotion {
+        if outcome.reason == Reason::AwaitingPromotion {
             self.promotable_since.get_or_insert(now);
             return None;
         }

@@ -5,10 +5,10 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::api::{Ending, JobStatus, LastRun, RunOutcome, RunsNotes, RunsPolicy};
 use super::health::{self, Runtime};
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::record::Record;
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::Listed;
 use crate::nomad::jobs::{Job, JobKey, JobStub};
 use crate::text::{clip, digest};
@@ -23,15 +23,15 @@ impl JobStatus {
     }
 }
 
-impl Session<'_> {
+impl JobReconciler<'_> {
     /// `registered` is the verdict on the periodic job itself.
     pub async fn follow_runs(
         &mut self,
         live: &Job,
         record: &Record,
         is_new_job: bool,
-        registered: Verdict,
-    ) -> Result<Verdict> {
+        registered: Outcome,
+    ) -> Result<Outcome> {
         // The end of a run moves its parent's summary, which the list of jobs shows.
         self.follow_activity();
         let Listed { items: mut children, index } = match is_new_job {
@@ -87,7 +87,7 @@ impl Session<'_> {
         let Some(job) = self.client.job(&key).await? else { return Ok(()) };
         let runtime = Runtime { allocations: self.client.job_allocations(&key).await?, ..Runtime::default() };
         let health = self.judge(&job, &runtime, &record.revision, health::assess_run);
-        let outcome = match health.outcome.as_ref().map(|outcome| outcome.reason) {
+        let conclusion = match health.conclusion.as_ref().map(|conclusion| conclusion.reason) {
             Some(Ending::Completed) => RunOutcome::Succeeded,
             Some(Ending::JobFailed) => RunOutcome::Failed,
             _ => RunOutcome::Unknown,
@@ -96,12 +96,12 @@ impl Session<'_> {
         let ended = events.map(|event| event.time).max().and_then(|time| Timestamp::from_nanosecond(time.into()).ok());
         let (time, job_id) = (format!("{:.0}", ended.unwrap_or(self.now)), clip(&child.id, 600));
         let runs = self.status.runs.get_or_insert_default();
-        runs.last = Some(LastRun { job_id: job_id.clone(), outcome, time: time.clone() });
-        if outcome == RunOutcome::Succeeded {
+        runs.last = Some(LastRun { job_id: job_id.clone(), outcome: conclusion, time: time.clone() });
+        if conclusion == RunOutcome::Succeeded {
             runs.last_success_time = Some(time);
         }
 
-        match (outcome, health.outcome) {
+        match (conclusion, health.conclusion) {
             // It was launched from an earlier revision.
             _ if child.create_index < notes.after => {}
             (RunOutcome::Succeeded, _) => notes.failure = None,
@@ -113,7 +113,7 @@ impl Session<'_> {
                 );
                 // Under `Require` the first failure changes the reason, and that has its own event.
                 if notes.failure.replace(message.clone()).is_some() || self.spec.health.runs == RunsPolicy::Report {
-                    self.pass.warn("LastRunFailed", &message);
+                    self.cx.warn("LastRunFailed", &message);
                 }
                 let failure = health.troubles.into_iter().next().map(|trouble| trouble.failure);
                 self.status

@@ -7,21 +7,21 @@ use k8s_openapi::jiff::Timestamp;
 use super::api::TroubleKind;
 use super::compare::implied;
 use super::health::{self, Health, Runtime, Subject};
-use super::observe::Session;
+use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::verdict::{Result, Verdict};
+use crate::api::outcome::{Outcome, Result};
 use crate::nomad;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::Deployment;
 
-impl Session<'_> {
+impl JobReconciler<'_> {
     pub async fn assess(&mut self, live: &Job, record: &Record, is_new_job: bool) -> Result<(Health, Runtime)> {
         let mut runtime = self.read_runtime(live, is_new_job).await?;
         let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
-        let (checks, watch) = (&mut self.memory.checks, &self.pass.watch);
+        let (checks, watch) = (&mut self.memory.checks, &self.cx.watch);
         checks.follow(
             watch,
-            &self.case.access.connection,
+            &self.comparison.access.connection,
             live,
             &runtime.allocations,
             self.status.troubles(),
@@ -33,7 +33,7 @@ impl Session<'_> {
         let assess = |subject: &Subject| health::assess(&Subject { run_versions: run_versions.clone(), ..*subject });
         let mut health = self.judge(live, &runtime, &record.revision, assess);
         let may_hide_failure =
-            health.verdict.is_ready() || runtime.allocations.is_empty() || !self.status.troubles().is_empty();
+            health.outcome.is_ready() || runtime.allocations.is_empty() || !self.status.troubles().is_empty();
         if live.job_type() == JobType::System
             && self.feed.is_followed
             && !self.spec.stopped
@@ -64,7 +64,7 @@ impl Session<'_> {
 
     /// From now on a change to the job's allocations, evaluations or runs wakes the resource.
     pub fn follow_activity(&mut self) {
-        self.pass.watch.on(self.access.connection.jobs().mirror.activity_topic(&self.key));
+        self.cx.watch.on(self.access.connection.jobs().mirror.activity_topic(&self.key));
         self.feed.is_followed = true;
     }
 
@@ -91,7 +91,7 @@ impl Session<'_> {
             .is_some_and(|it| it.job_create_index >= live.create_index() && it.job_version > live.version())
         {
             // Ours may have failed since the job was read, and its allocations would not show that.
-            return Err(Verdict::raced("The job in Nomad"));
+            return Err(Outcome::raced("The job in Nomad"));
         }
         let is_current =
             |it: &Deployment| (it.job_version, it.job_create_index) == (live.version(), live.create_index());

@@ -13,10 +13,10 @@ use serde_json::json;
 use self::api::{KeyringSpec, KeyringStatus, NomadGossipKeyring};
 use self::rotate::{Rotation, explain, pending};
 use crate::api::common::{DriftPolicy, Plan};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::{Claim, ClaimKey, Ownership, Standing};
-use crate::controller::{Kind, Pass};
+use crate::controller::{Kind, ReconcileContext};
 use crate::k8s::{Lookup, SourceKind};
 use crate::nomad::Client;
 use crate::nomad::keyring::{GossipKey, Keyring};
@@ -59,30 +59,30 @@ impl Kind for KeyringKind {
     type Status = KeyringStatus;
     type Memory = ();
 
-    async fn reconcile(pass: &mut Pass, status: &mut KeyringStatus, _: &mut ()) -> Result<Verdict> {
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut KeyringStatus, _: &mut ()) -> Result<Outcome> {
         (status.plan, status.missing_servers) = (None, Vec::new());
-        let spec: KeyringSpec = pass.object.spec()?;
-        let key = read_key(pass, &spec).await?;
-        let (access, mut claim) = observe(pass).await?;
-        let (client, me) = (&access.connection.client, pass.holder());
-        let predecessor = spec.take_over_from.as_ref().map(|from| pass.predecessor(from));
+        let spec: KeyringSpec = cx.object.spec()?;
+        let key = read_key(cx, &spec).await?;
+        let (access, mut claim) = observe(cx).await?;
+        let (client, me) = (&access.connection.client, cx.holder());
+        let predecessor = spec.take_over_from.as_ref().map(|from| cx.predecessor(from));
         let is_owned = claim.content.ownership.standing(&me, predecessor.as_deref(), WHAT)? != Standing::Unowned;
         require_encryption(client).await?;
 
         let goal =
-            Goal { fingerprint: key.fingerprint(), remove_others: spec.remove_other_keys, retry: pass.retry_token() };
+            Goal { fingerprint: key.fingerprint(), remove_others: spec.remove_other_keys, retry: cx.retry_token() };
         let applied = claim.content.applied.clone();
-        let gate = pass.gate(applied.as_ref().is_none_or(|applied| applied.goal != goal)).await;
+        let gate = cx.gate(applied.as_ref().is_none_or(|applied| applied.goal != goal)).await;
         if !is_owned {
             gate.clone()?;
         }
         let (members, peers) = tokio::try_join!(client.members(), client.peers())?;
         let census = census::take(&members, &peers, &claim.content.servers, spec.expected_servers);
         status.missing_servers.clone_from(&census.missing);
-        if pass.may_write() {
+        if cx.may_write() {
             let mut next = KeyringClaim { servers: census.known, ..claim.content.clone() };
             next.ownership.take(&me);
-            pass.hold(&access.connection, Vec::new()).await?;
+            cx.hold(&access.connection, Vec::new()).await?;
             claim.write(client, next).await?;
         }
 
@@ -92,29 +92,29 @@ impl Kind for KeyringKind {
         let last = applied.and_then(|Applied { goal, .. }| {
             Some((keyring.holders.keys().find(|key| key.fingerprint() == goal.fingerprint)?.clone(), goal))
         });
-        let verdict = match if gate.is_ok() { Some((key, goal)) } else { last } {
-            Some((key, goal)) => sync(pass, status, &mut claim, &rotation, keyring, &key, goal).await,
+        let outcome = match if gate.is_ok() { Some((key, goal)) } else { last } {
+            Some((key, goal)) => sync(cx, status, &mut claim, &rotation, keyring, &key, goal).await,
             None => Ok(synced()),
         };
-        Ok(gate.and(verdict).unwrap_or_else(|verdict| verdict).recheck_within(POLL))
+        Ok(gate.and(outcome).unwrap_or_else(|outcome| outcome).recheck_within(POLL))
     }
 
-    async fn clean_up(pass: &mut Pass, _: &mut KeyringStatus) -> Result<()> {
+    async fn clean_up(cx: &mut ReconcileContext, _: &mut KeyringStatus) -> Result<()> {
         let released = async {
-            let (access, mut claim) = observe(pass).await?;
-            if pass.common.dry_run || !claim.content.ownership.is_held_by(&pass.holder()) {
+            let (access, mut claim) = observe(cx).await?;
+            if cx.common.dry_run || !claim.content.ownership.is_held_by(&cx.holder()) {
                 return Ok(());
             }
             claim.write(&access.connection.client, KeyringClaim::default()).await
         };
         let released = released.await;
-        pass.orphan_regardless(released)
+        cx.orphan_regardless(released)
     }
 }
 
-async fn read_key(pass: &mut Pass, spec: &KeyringSpec) -> Result<GossipKey> {
+async fn read_key(cx: &mut ReconcileContext, spec: &KeyringSpec) -> Result<GossipKey> {
     let name = spec.key_secret_ref.key.as_deref().unwrap_or("key");
-    let (source, secret) = pass.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
+    let (source, secret) = cx.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
     let text = secret.data.get(name);
     let text = text.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {name:?}; add it")))?;
     GossipKey::parse(text).map_err(|fault| {
@@ -122,9 +122,9 @@ async fn read_key(pass: &mut Pass, spec: &KeyringSpec) -> Result<GossipKey> {
     })
 }
 
-async fn observe(pass: &Pass) -> Result<(Access, Claim<KeyringClaim>)> {
-    let access = pass.connect().await?;
-    let claim = pass.read_claim(&access, ClaimKey::cluster_wide("keyring", "gossip"), |it: &KeyringClaim, me| {
+async fn observe(cx: &ReconcileContext) -> Result<(Access, Claim<KeyringClaim>)> {
+    let access = cx.connect().await?;
+    let claim = cx.read_claim(&access, ClaimKey::cluster_wide("keyring", "gossip"), |it: &KeyringClaim, me| {
         it.ownership.knows(me)
     });
     let claim = claim.await?;
@@ -145,14 +145,14 @@ async fn require_encryption(client: &Client) -> Result<()> {
 }
 
 async fn sync(
-    pass: &mut Pass,
+    cx: &mut ReconcileContext,
     status: &mut KeyringStatus,
     claim: &mut Claim<KeyringClaim>,
     rotation: &Rotation<'_>,
     mut keyring: Keyring,
     key: &GossipKey,
     goal: Goal,
-) -> Result<Verdict> {
+) -> Result<Outcome> {
     (status.installed_keys, status.servers) = (Some(keyring.holders.len()), Some(keyring.servers));
     let applied = claim.content.applied.as_ref().filter(|applied| applied.goal == goal);
     let is_applied = applied.is_some();
@@ -160,11 +160,11 @@ async fn sync(
     if !changes.is_empty() {
         status.plan = Plan::of(&changes);
         if is_applied {
-            pass.report_drift(list(&changes));
+            cx.report_drift(list(&changes));
         }
-        pass.require_writable(&list(&changes))?;
-        if is_applied && pass.common.drift_policy == DriftPolicy::Warn {
-            return Ok(pass.tolerate_drift(&list(&changes)));
+        cx.require_writable(&list(&changes))?;
+        if is_applied && cx.common.drift_policy == DriftPolicy::Warn {
+            return Ok(cx.tolerate_drift(&list(&changes)));
         }
     }
     if !changes.is_empty() || !is_applied {
@@ -188,14 +188,12 @@ async fn sync(
         }
         (status.plan, status.installed_keys) = (None, Some(keyring.holders.len()));
         match is_applied {
-            true => pass.repaired(&list(&changes)),
-            false => {
-                pass.acted("Rotated", format!("Key {} is primary on {} servers", goal.fingerprint, keyring.servers))
-            }
+            true => cx.repaired(&list(&changes)),
+            false => cx.acted("Rotated", format!("Key {} is primary on {} servers", goal.fingerprint, keyring.servers)),
         }
     }
     status.primary_key_fingerprint = Some(goal.fingerprint.clone());
-    if pass.may_write() {
+    if cx.may_write() {
         let revision = digest_json(json!([goal.fingerprint, goal.remove_others]))[..8].to_owned();
         let applied = Some(Applied { goal, installed: fingerprints(&keyring) });
         claim.write(rotation.client, KeyringClaim { applied, ..claim.content.clone() }).await?;
@@ -204,7 +202,7 @@ async fn sync(
     Ok(synced())
 }
 
-fn synced() -> Verdict {
+fn synced() -> Outcome {
     Reason::Synced.because("The key in the Secret is the primary one")
 }
 

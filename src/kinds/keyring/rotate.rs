@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::keyring::{GossipKey, KeyAction, Keyring};
 use crate::nomad::{self, Client};
 
@@ -12,12 +12,12 @@ pub struct Rotation<'a> {
     pub expected: usize,
 }
 
-pub fn pending(message: String) -> Verdict {
+pub fn pending(message: String) -> Outcome {
     Reason::NodesPending.because(message).recheck_in(Duration::from_secs(2))
 }
 
 /// Nomad gives a count, and no reason or name.
-pub fn explain(error: nomad::Error) -> Verdict {
+pub fn explain(error: nomad::Error) -> Outcome {
     let text = error.to_string();
     match text.strip_prefix("Nomad answered 500: ").filter(|count| count.contains(" nodes reported ")) {
         Some(count) => pending(format!(
@@ -65,6 +65,6 @@ impl Rotation<'_> {
             self.client.change_keyring(KeyAction::Remove, other).await.map_err(explain)?;
         }
         let keyring = self.confirm(key).await?;
-        if keyring.holders.len() == 1 { Ok(keyring) } else { Err(Verdict::raced("The gossip keyring")) }
+        if keyring.holders.len() == 1 { Ok(keyring) } else { Err(Outcome::raced("The gossip keyring")) }
     }
 }

@@ -17,15 +17,15 @@ pub struct NodeClaim {
     /// The node's ID.
     pub node: String,
     /// The first stake in a key sets its value. Others may join it if they want the same.
-    keys: BTreeMap<String, Vec<Stake>>,
+    keys: BTreeMap<String, Vec<KeyValue>>,
     /// By UID.
-    holders: BTreeMap<String, Tenure>,
+    holders: BTreeMap<String, OwnerEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     displaced: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Hash, PartialEq, Serialize)]
-struct Stake {
+struct KeyValue {
     uid: String,
     /// `None` hides the key.
     value: Option<String>,
@@ -33,7 +33,7 @@ struct Stake {
 
 #[derive(Clone, Debug, Default, Deserialize, Hash, PartialEq, Serialize)]
 #[serde(default)]
-pub struct Tenure {
+pub struct OwnerEntry {
     pub owner: String,
     /// Digest of the filter that the node passed.
     pub filter: String,
@@ -42,13 +42,13 @@ pub struct Tenure {
 }
 
 impl NodeClaim {
-    pub fn tenure(&self, me: &Holder) -> Option<&Tenure> {
+    pub fn entry(&self, me: &Holder) -> Option<&OwnerEntry> {
         self.holders.get(&me.uid)
     }
 
     /// Each resource that holds a key.
     pub fn holders(&self) -> impl Iterator<Item = Holder> {
-        self.holders.iter().map(|(uid, tenure)| Holder { owner: tenure.owner.clone(), uid: uid.clone() })
+        self.holders.iter().map(|(uid, entry)| Holder { owner: entry.owner.clone(), uid: uid.clone() })
     }
 
     pub fn is_claimed(&self, key: &str) -> bool {
@@ -56,36 +56,35 @@ impl NodeClaim {
     }
 
     pub fn knows(&self, me: &Holder) -> bool {
-        self.tenure(me).is_some() || self.is_displaced(me)
+        self.entry(me).is_some() || self.is_displaced(me)
     }
 
     /// A namesake has taken over from `me`, and is still there.
     pub fn is_displaced(&self, me: &Holder) -> bool {
         self.displaced.contains(&me.uid)
-            && self.holders.iter().any(|(uid, tenure)| tenure.owner == me.owner && *uid != me.uid)
+            && self.holders.iter().any(|(uid, entry)| entry.owner == me.owner && *uid != me.uid)
     }
 
     /// Takes over from a resource of the same name: this one before a rebuild, or in another cluster.
     pub fn inherited_by(mut self, me: &Holder) -> Self {
-        let namesake = self.holders.iter().find(|(_, tenure)| tenure.owner == me.owner).map(|(uid, _)| uid.clone());
-        if let Some((old, tenure)) =
-            namesake.filter(|_| !self.knows(me)).and_then(|uid| self.holders.remove_entry(&uid))
+        let namesake = self.holders.iter().find(|(_, entry)| entry.owner == me.owner).map(|(uid, _)| uid.clone());
+        if let Some((old, entry)) = namesake.filter(|_| !self.knows(me)).and_then(|uid| self.holders.remove_entry(&uid))
         {
-            self.holders.insert(me.uid.clone(), tenure);
+            self.holders.insert(me.uid.clone(), entry);
             self.keys
                 .values_mut()
                 .flatten()
-                .filter(|stake| stake.uid == old)
-                .for_each(|stake| stake.uid.clone_from(&me.uid));
+                .filter(|wanted| wanted.uid == old)
+                .for_each(|wanted| wanted.uid.clone_from(&me.uid));
             remember_displaced(&mut self.displaced, old);
         }
         self
     }
 
     /// The keys in which `me` has a stake, with the values that it wants.
-    pub fn stakes(&self, me: &Holder) -> MetaPatch {
-        let mine = |(key, stakes): (&String, &Vec<Stake>)| {
-            Some((key.clone(), stakes.iter().find(|stake| stake.uid == me.uid)?.value.clone()))
+    pub fn values(&self, me: &Holder) -> MetaPatch {
+        let mine = |(key, values): (&String, &Vec<KeyValue>)| {
+            Some((key.clone(), values.iter().find(|wanted| wanted.uid == me.uid)?.value.clone()))
         };
         self.keys.iter().filter_map(mine).collect()
     }
@@ -93,36 +92,36 @@ impl NodeClaim {
     /// Who came first to `key`, if that is another resource and it wants another value.
     pub fn rival(&self, me: &Holder, key: &str, value: &Option<String>) -> Option<&str> {
         let first = self.keys.get(key)?.first().filter(|first| first.uid != me.uid && first.value != *value)?;
-        Some(self.holders.get(&first.uid).map_or("another resource", |tenure| &tenure.owner))
+        Some(self.holders.get(&first.uid).map_or("another resource", |entry| &entry.owner))
     }
 
     pub fn is_shared(&self, key: &str) -> bool {
-        self.keys.get(key).is_some_and(|stakes| stakes.len() > 1)
+        self.keys.get(key).is_some_and(|values| values.len() > 1)
     }
 
     /// The claim with `me` holding exactly `stakes`. One that nobody holds is empty, which deletes it.
-    pub fn with(&self, node: &str, me: &Holder, stakes: &MetaPatch, tenure: Tenure) -> Self {
+    pub fn with(&self, node: &str, me: &Holder, values: &MetaPatch, entry: OwnerEntry) -> Self {
         let mut claim = Self { node: node.to_owned(), ..self.clone() };
-        for (key, value) in stakes {
+        for (key, value) in values {
             let all = claim.keys.entry(key.clone()).or_default();
-            match all.iter_mut().find(|stake| stake.uid == me.uid) {
-                Some(stake) => stake.value.clone_from(value),
-                None => all.push(Stake { uid: me.uid.clone(), value: value.clone() }),
+            match all.iter_mut().find(|wanted| wanted.uid == me.uid) {
+                Some(wanted) => wanted.value.clone_from(value),
+                None => all.push(KeyValue { uid: me.uid.clone(), value: value.clone() }),
             }
         }
         claim.keys.retain(|key, all| {
-            all.retain(|stake| stake.uid != me.uid || stakes.contains_key(key));
+            all.retain(|wanted| wanted.uid != me.uid || values.contains_key(key));
             !all.is_empty()
         });
-        match stakes.is_empty() {
+        match values.is_empty() {
             true => claim.holders.remove(&me.uid),
-            false => claim.holders.insert(me.uid.clone(), tenure),
+            false => claim.holders.insert(me.uid.clone(), entry),
         };
         if claim.holders.is_empty() { Self::default() } else { claim }
     }
 
     pub fn without(&self, me: &Holder) -> Self {
-        self.with(&self.node, me, &MetaPatch::new(), Tenure::default())
+        self.with(&self.node, me, &MetaPatch::new(), OwnerEntry::default())
     }
 }
 
@@ -142,7 +141,7 @@ mod tests {
     fn a_namesake_inherits_once_and_the_displaced_cannot_take_it_back() {
         let [first, second] = ["1", "2"].map(|uid| Holder { owner: "a".into(), uid: uid.into() });
         let claim = serde_json::from_str::<NodeClaim>(STORED).unwrap().inherited_by(&second);
-        assert_eq!((claim.stakes(&second).len(), claim.stakes(&first).len()), (2, 0));
+        assert_eq!((claim.values(&second).len(), claim.values(&first).len()), (2, 0));
         assert!(claim.is_displaced(&first));
         assert_eq!(claim.clone().inherited_by(&first), claim);
         assert_eq!(claim.without(&second), NodeClaim::default());

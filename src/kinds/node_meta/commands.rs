@@ -8,9 +8,9 @@ use serde_json::json;
 use super::NodeMetaKind;
 use super::api::NodeMetaSpec;
 use super::fleet::Fleet;
-use super::plan::{Goal, plan};
+use super::plan::{Desired, plan};
 use crate::api::common::DriftPolicy;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Holder;
 use crate::controller::Kind;
@@ -37,11 +37,11 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
     let fleet = Fleet::read(request.access.clone(), Holder::default()).await?;
     let me = request
         .holder_among(fleet.nodes.iter().flat_map(|node| fleet.claim(&node.id).holders().collect::<Vec<_>>()), None);
-    let (_, goal) = Goal::of(&spec, me.owner.clone(), request.retry())?;
+    let (_, desired) = Desired::of(&spec, me.owner.clone(), request.retry())?;
     let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
     let is_matched =
-        |node: &NodeStub| goal.matches(&spec.selector, node, fleet.claim(&node.id).tenure(&me), passing.as_ref());
-    let nodes = fleet.nodes.iter().filter(|node| is_matched(node) || fleet.claim(&node.id).tenure(&me).is_some());
+        |node: &NodeStub| desired.matches(&spec.selector, node, fleet.claim(&node.id).entry(&me), passing.as_ref());
+    let nodes = fleet.nodes.iter().filter(|node| is_matched(node) || fleet.claim(&node.id).entry(&me).is_some());
 
     let mut preview =
         Preview::of(format!("the metadata of {} nodes", fleet.nodes.iter().filter(|node| is_matched(node)).count()));
@@ -58,7 +58,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
         let plan = plan(
             &node.id,
             &me,
-            &if is_matched(node) { goal.clone() } else { Goal::default() },
+            &if is_matched(node) { desired.clone() } else { Desired::default() },
             &fleet.claim(&node.id),
             &meta,
         );
@@ -105,7 +105,8 @@ pub async fn import(access: &Access) -> Result<Imported> {
         let meta: BTreeMap<_, _> = keys.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))).collect();
         let unset: Vec<&String> = keys.keys().filter(|key| !meta.contains_key(key)).collect();
         let spec = json!({"selector": {"ids": ids}, "meta": meta, "unset": unset, "deletionPolicy": "Orphan"});
-        let fits = serde_json::from_value(spec.clone()).is_ok_and(|spec| Goal::of(&spec, String::new(), None).is_ok());
+        let fits =
+            serde_json::from_value(spec.clone()).is_ok_and(|spec| Desired::of(&spec, String::new(), None).is_ok());
         match fits && keys.len() <= 128 {
             true => imported.manifests.push(Manifest::resource(NodeMetaKind::NAME, name, spec)),
             false => {

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 
 use super::claim::{NodeClaim, claim_key};
-use super::plan::Goal;
+use super::plan::Desired;
 use super::sync::{Finding, State, Syncer};
 use crate::api::common::DriftPolicy;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, Holder, NODE_SORT};
 use crate::connection::{Access, WHOLE_LIST};
-use crate::controller::Pass;
+use crate::controller::ReconcileContext;
 use crate::nomad::nodes::NodeStub;
 use crate::nomad::{self, Client};
 use crate::workqueue::fingerprint;
@@ -43,15 +43,15 @@ pub struct NodeReport {
 }
 
 impl Fleet {
-    pub async fn observe(pass: &Pass) -> Result<Self> {
-        let access = pass.connect().await?;
-        pass.watch.on(access.connection.claims().version_topic(WHOLE_LIST));
-        pass.watch.on(access.connection.nodes().version_topic(WHOLE_LIST));
-        let fleet = Self::read(access, pass.holder()).await?;
-        if pass.is_retargeted(&fleet.access.connection)
+    pub async fn observe(cx: &ReconcileContext) -> Result<Self> {
+        let access = cx.connect().await?;
+        cx.watch.on(access.connection.claims().version_topic(WHOLE_LIST));
+        cx.watch.on(access.connection.nodes().version_topic(WHOLE_LIST));
+        let fleet = Self::read(access, cx.holder()).await?;
+        if cx.is_retargeted(&fleet.access.connection)
             && !fleet.claims.values().any(|claim| claim.content.knows(&fleet.me))
         {
-            return Err(pass.target_changed());
+            return Err(cx.target_changed());
         }
         Ok(fleet)
     }
@@ -91,7 +91,7 @@ impl Fleet {
     }
 
     pub fn holds(&self, node: &str) -> bool {
-        self.claims.get(node).is_some_and(|claim| claim.content.tenure(&self.me).is_some())
+        self.claims.get(node).is_some_and(|claim| claim.content.entry(&self.me).is_some())
     }
 
     pub fn holds_any(&self) -> bool {
@@ -113,37 +113,38 @@ impl Fleet {
     /// `goals` has an entry for each node to go over: `None` if it is not matched and is to be let go.
     pub async fn sync(
         &self,
-        pass: &mut Pass,
+        cx: &mut ReconcileContext,
         memory: &mut Memory,
-        goals: Vec<(&NodeStub, Option<Goal>)>,
+        targets: Vec<(&NodeStub, Option<Desired>)>,
     ) -> Result<Vec<NodeReport>> {
-        if pass.may_write() {
-            if !goals.is_empty() {
-                pass.hold(&self.access.connection, Vec::new()).await?;
+        if cx.may_write() {
+            if !targets.is_empty() {
+                cx.hold(&self.access.connection, Vec::new()).await?;
             }
             self.abandon(false).await?;
-            if goals.is_empty() && pass.object.deleted_at.is_none() {
-                pass.let_go().await?;
+            if targets.is_empty() && cx.object.deleted_at.is_none() {
+                cx.let_go().await?;
             }
         }
-        let repairs_drift = pass.common.drift_policy == DriftPolicy::Correct;
-        let syncer = Syncer { client: self.client(), me: &self.me, may_write: pass.may_write(), repairs_drift };
-        let request = fingerprint((pass.object.request(), syncer.may_write, self.access.fingerprint()));
-        let basis = |node: &NodeStub, goal: &Goal, claim: &NodeClaim| fingerprint((request, node, goal, claim));
+        let repairs_drift = cx.common.drift_policy == DriftPolicy::Correct;
+        let syncer = Syncer { client: self.client(), me: &self.me, may_write: cx.may_write(), repairs_drift };
+        let request = fingerprint((cx.object.request(), syncer.may_write, self.access.fingerprint()));
+        let basis =
+            |node: &NodeStub, desired: &Desired, claim: &NodeClaim| fingerprint((request, node, desired, claim));
 
-        let mut reports = Vec::with_capacity(goals.len());
+        let mut reports = Vec::with_capacity(targets.len());
         let mut remembered = std::mem::take(&mut memory.0);
         let mut work = Vec::new();
-        for (node, goal) in goals {
+        for (node, desired) in targets {
             let claim = self.claims.get(&node.id).cloned().unwrap_or_else(|| Claim::absent(claim_key(&node.id)));
-            let (is_matched, goal) = (goal.is_some(), goal.unwrap_or_default());
+            let (is_matched, desired) = (desired.is_some(), desired.unwrap_or_default());
             let is_due = |finding: &Finding, at: &Instant| match finding.state {
                 State::Unreachable | State::Propagating => at.elapsed() >= RETRY_NODE,
                 state => state == State::Waiting,
             };
             match remembered.remove_entry(&node.id) {
                 Some((id, (known, finding, at)))
-                    if known == basis(node, &goal, &claim.content) && !is_due(&finding, &at) =>
+                    if known == basis(node, &desired, &claim.content) && !is_due(&finding, &at) =>
                 {
                     reports.push(NodeReport { name: node.name.clone(), is_matched, finding: finding.clone() });
                     memory.0.insert(id, (known, finding, at));
@@ -152,7 +153,7 @@ impl Fleet {
                     last.is_some_and(|(_, (_, finding, _))| finding.state == State::Unreachable),
                     node,
                     is_matched,
-                    goal,
+                    desired,
                     claim,
                 )),
             }
@@ -162,13 +163,13 @@ impl Fleet {
 
         let (started, syncer) = (Instant::now(), &syncer);
         let mut jobs = Vec::new();
-        for (_, node, is_matched, goal, mut claim) in work {
+        for (_, node, is_matched, desired, mut claim) in work {
             jobs.push(async move {
                 let finding = match started.elapsed() < PASS_BUDGET {
-                    true => Box::pin(syncer.sync(node, &goal, &mut claim)).await,
+                    true => Box::pin(syncer.sync(node, &desired, &mut claim)).await,
                     false => Ok(Finding::of(State::Waiting, "")),
                 };
-                (node, is_matched, basis(node, &goal, &claim.content), finding)
+                (node, is_matched, basis(node, &desired, &claim.content), finding)
             });
         }
         let mut results = futures::stream::iter(jobs).buffer_unordered(AT_ONCE);

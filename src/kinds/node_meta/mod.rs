@@ -13,11 +13,11 @@ use std::time::Duration;
 
 use self::api::{NodeMetaSpec, NodeMetaStatus, NomadNodeMeta};
 use self::fleet::{Fleet, Memory};
-use self::plan::Goal;
+use self::plan::Desired;
 use self::sync::State;
 use crate::api::common::RestorePolicy;
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::controller::{Kind, Pass};
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::controller::{Kind, ReconcileContext};
 use crate::text::list;
 
 pub struct NodeMetaKind;
@@ -28,55 +28,55 @@ impl Kind for NodeMetaKind {
     type Status = NodeMetaStatus;
     type Memory = Memory;
 
-    async fn reconcile(pass: &mut Pass, status: &mut NodeMetaStatus, memory: &mut Memory) -> Result<Verdict> {
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, memory: &mut Memory) -> Result<Outcome> {
         status.plan = None;
-        let spec: NodeMetaSpec = pass.object.spec()?;
-        let (revision, goal) = Goal::of(&spec, pass.holder().owner, pass.retry_token())?;
+        let spec: NodeMetaSpec = cx.object.spec()?;
+        let (revision, desired) = Desired::of(&spec, cx.holder().owner, cx.retry_token())?;
 
-        let fleet = Fleet::observe(pass).await?;
+        let fleet = Fleet::observe(cx).await?;
         if fleet.is_displaced() {
             let message = "A resource of the same name in another Kubernetes cluster has taken over. Deleting this one touches nothing";
             return Err(Reason::Conflict.because(message));
         }
         let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
-        let gate = pass.gate(status.common.revision.as_ref() != Some(&revision)).await;
-        let goals = fleet.nodes.iter().filter_map(|node| {
+        let gate = cx.gate(status.common.revision.as_ref() != Some(&revision)).await;
+        let targets = fleet.nodes.iter().filter_map(|node| {
             let claim = fleet.claim(&node.id);
-            let held = claim.tenure(&fleet.me);
+            let held = claim.entry(&fleet.me);
             if gate.is_err() {
                 // Meanwhile the last revision is kept up, from what the claims remember of it.
-                return held.map(|tenure| (node, Some(Goal { keys: claim.stakes(&fleet.me), tenure: tenure.clone() })));
+                return held.map(|entry| (node, Some(Desired { keys: claim.values(&fleet.me), entry: entry.clone() })));
             }
-            let is_matched = goal.matches(&spec.selector, node, held, passing.as_ref());
-            (is_matched || held.is_some()).then(|| (node, is_matched.then(|| goal.clone())))
+            let is_matched = desired.matches(&spec.selector, node, held, passing.as_ref());
+            (is_matched || held.is_some()).then(|| (node, is_matched.then(|| desired.clone())))
         });
-        let goals = goals.collect();
-        let reports = fleet.sync(pass, memory, goals).await?;
-        let verdict = report::report(pass, status, &reports);
+        let targets = targets.collect();
+        let reports = fleet.sync(cx, memory, targets).await?;
+        let outcome = report::report(cx, status, &reports);
         if let Err(waiting) = gate {
-            return Err(Verdict { next: verdict.map_or(waiting.next, |verdict| verdict.next), ..waiting });
+            return Err(Outcome { next: outcome.map_or(waiting.next, |outcome| outcome.next), ..waiting });
         }
-        if pass.may_write() {
+        if cx.may_write() {
             status.common.revision = Some(revision);
         }
-        verdict
+        outcome
     }
 
-    async fn clean_up(pass: &mut Pass, status: &mut NodeMetaStatus) -> Result<()> {
-        if pass.object.spec::<NodeMetaSpec>()?.deletion_policy == RestorePolicy::Orphan {
+    async fn clean_up(cx: &mut ReconcileContext, status: &mut NodeMetaStatus) -> Result<()> {
+        if cx.object.spec::<NodeMetaSpec>()?.deletion_policy == RestorePolicy::Orphan {
             let released =
-                async { if pass.common.dry_run { Ok(()) } else { Fleet::observe(pass).await?.abandon(true).await } };
+                async { if cx.common.dry_run { Ok(()) } else { Fleet::observe(cx).await?.abandon(true).await } };
             let released = released.await;
-            return pass.orphan_regardless(released);
+            return cx.orphan_regardless(released);
         }
-        let fleet = Fleet::observe(pass).await?;
+        let fleet = Fleet::observe(cx).await?;
         if fleet.is_displaced() || !fleet.holds_any() {
             return fleet.abandon(true).await;
         }
-        pass.require_writable("giving the keys back")?;
-        let goals = fleet.nodes.iter().filter(|node| fleet.holds(&node.id)).map(|node| (node, None)).collect();
-        let reports = fleet.sync(pass, &mut Memory::default(), goals).await?;
-        report::report(pass, status, &reports)?;
+        cx.require_writable("giving the keys back")?;
+        let targets = fleet.nodes.iter().filter(|node| fleet.holds(&node.id)).map(|node| (node, None)).collect();
+        let reports = fleet.sync(cx, &mut Memory::default(), targets).await?;
+        report::report(cx, status, &reports)?;
         let waiting = reports.iter().filter(|report| report.finding.state != State::Synced);
         let waiting: Vec<String> =
             waiting.map(|report| format!("{} ({})", report.name, report.finding.state.name())).collect();

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::api::{NodeMetaSpec, Selector};
-use super::claim::{NodeClaim, Tenure};
-use crate::api::verdict::{Reason, Result};
+use super::claim::{NodeClaim, OwnerEntry};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::Holder;
 use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::text::digest_json;
@@ -16,13 +16,13 @@ const MAX_BYTES: usize = 8 << 10;
 
 /// What a resource wants of one node.
 #[derive(Clone, Default, Hash)]
-pub struct Goal {
+pub struct Desired {
     /// Empty for a node that it should let go of.
     pub keys: MetaPatch,
-    pub tenure: Tenure,
+    pub entry: OwnerEntry,
 }
 
-impl Goal {
+impl Desired {
     /// The revision, and the goal for each node that is matched.
     pub fn of(spec: &NodeMetaSpec, owner: String, retry: Option<String>) -> Result<(String, Self)> {
         let hidden = spec.unset.iter().map(|key| (key.clone(), None));
@@ -33,9 +33,9 @@ impl Goal {
         }
         let short = |value| digest_json(value)[..8].to_owned();
         let revision = short(json!([spec.selector, keys]));
-        let tenure =
-            Tenure { owner, filter: short(json!(spec.selector.filter)), applied: short(json!([revision, retry])) };
-        Ok((revision, Self { keys, tenure }))
+        let entry =
+            OwnerEntry { owner, filter: short(json!(spec.selector.filter)), applied: short(json!([revision, retry])) };
+        Ok((revision, Self { keys, entry }))
     }
 
     /// `passing` has the IDs of the nodes that pass the filter, if there is one.
@@ -43,12 +43,12 @@ impl Goal {
         &self,
         selector: &Selector,
         node: &NodeStub,
-        held: Option<&Tenure>,
+        held: Option<&OwnerEntry>,
         passing: Option<&HashSet<String>>,
     ) -> bool {
         // Our own keys may be what makes the node fail the filter, and letting go would make it pass again.
         let sticks = || {
-            held.is_some_and(|held| held.filter == self.tenure.filter)
+            held.is_some_and(|held| held.filter == self.entry.filter)
                 && self.keys.keys().any(|key| selector.may_read(key))
         };
         selector.admits(node) && (passing.is_none_or(|passing| passing.contains(&node.id)) || sticks())
@@ -70,31 +70,31 @@ pub struct NodePlan {
     pub is_repair: bool,
 }
 
-pub fn plan(node: &str, me: &Holder, goal: &Goal, claim: &NodeClaim, meta: &NodeMeta) -> NodePlan {
-    let held = claim.stakes(me);
-    let (mut stakes, mut won, mut lost) = (MetaPatch::new(), MetaPatch::new(), Vec::new());
-    for (key, value) in &goal.keys {
+pub fn plan(node: &str, me: &Holder, desired: &Desired, claim: &NodeClaim, meta: &NodeMeta) -> NodePlan {
+    let held = claim.values(me);
+    let (mut values, mut won, mut lost) = (MetaPatch::new(), MetaPatch::new(), Vec::new());
+    for (key, value) in &desired.keys {
         match claim.rival(me, key, value) {
             Some(rival) => lost.push((key.clone(), rival.to_owned())),
             None => drop(won.insert(key.clone(), value.clone())),
         }
         // A stake that has lost is kept up to date, so that two sharers can move to a new value.
         if won.contains_key(key) || held.contains_key(key) {
-            stakes.insert(key.clone(), value.clone());
+            values.insert(key.clone(), value.clone());
         }
     }
     // No call clears an override, so giving a key back means writing the config file's value.
-    let released = held.keys().filter(|key| !stakes.contains_key(*key) && !claim.is_shared(key));
+    let released = held.keys().filter(|key| !values.contains_key(*key) && !claim.is_shared(key));
     let mut patch: MetaPatch =
         released.map(|key| (key.clone(), meta.configured.get(key).cloned())).chain(won.clone()).collect();
     patch.retain(|key, value| meta.effective.get(key) != value.as_ref());
 
-    let partial = Tenure { applied: String::new(), ..goal.tenure.clone() };
-    let after = claim.with(node, me, &stakes, if lost.is_empty() { goal.tenure.clone() } else { partial.clone() });
+    let partial = OwnerEntry { applied: String::new(), ..desired.entry.clone() };
+    let after = claim.with(node, me, &values, if lost.is_empty() { desired.entry.clone() } else { partial.clone() });
     let is_repair = after == *claim;
     let before = match is_repair || patch.is_empty() {
         true => after.clone(),
-        false => claim.with(node, me, &held.into_iter().chain(stakes).collect(), partial),
+        false => claim.with(node, me, &held.into_iter().chain(values).collect(), partial),
     };
     NodePlan { before, patch, after, won, lost, is_repair }
 }
@@ -124,9 +124,11 @@ mod tests {
         fn run(&mut self, who: &str, keys: &[(&str, Option<&str>)], steps: u8) -> NodePlan {
             let me = Holder { owner: who.into(), uid: who.into() };
             let keys: MetaPatch = keys.iter().map(|(key, value)| ((*key).into(), value.map(Into::into))).collect();
-            let goal =
-                Goal { tenure: Tenure { owner: who.into(), applied: format!("{keys:?}"), ..Tenure::default() }, keys };
-            let plan = plan("n", &me, &goal, &self.claim, &self.meta);
+            let desired = Desired {
+                entry: OwnerEntry { owner: who.into(), applied: format!("{keys:?}"), ..OwnerEntry::default() },
+                keys,
+            };
+            let plan = plan("n", &me, &desired, &self.claim, &self.meta);
             self.claim = if steps > 2 { plan.after.clone() } else { plan.before.clone() };
             for (key, value) in plan.patch.iter().filter(|_| steps > 1) {
                 match value {

@@ -6,14 +6,14 @@ use super::api::{NodeMetaStatus, PendingNode};
 use super::fleet::{NodeReport, RETRY_NODE};
 use super::sync::{Finding, State};
 use crate::api::common::Plan;
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::controller::Pass;
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::controller::ReconcileContext;
 use crate::text::{clip, list};
 
 const LISTED: usize = 20;
 
 /// `reports` are sorted by state.
-pub fn report(pass: &mut Pass, status: &mut NodeMetaStatus, reports: &[NodeReport]) -> Result<Verdict> {
+pub fn report(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, reports: &[NodeReport]) -> Result<Outcome> {
     let changes = |keep: &dyn Fn(&Finding) -> bool| {
         let changed = reports.iter().filter(|report| !report.finding.keys.is_empty() && keep(&report.finding));
         changed.map(|report| format!("node {}: {}", report.name, report.finding.keys.join(", "))).collect::<Vec<_>>()
@@ -23,13 +23,13 @@ pub fn report(pass: &mut Pass, status: &mut NodeMetaStatus, reports: &[NodeRepor
     let standing = changes(&|finding| !finding.was_written && finding.is_drift);
     let withheld = changes(&|finding| !finding.was_written);
     if !repaired.is_empty() {
-        pass.repaired(&list(&repaired));
+        cx.repaired(&list(&repaired));
     }
     if !applied.is_empty() {
-        pass.acted("Applied", format!("Changed {}", list(&applied)));
+        cx.acted("Applied", format!("Changed {}", list(&applied)));
     }
     if !standing.is_empty() {
-        pass.report_drift(list(&standing));
+        cx.report_drift(list(&standing));
     }
 
     let matched = reports.iter().filter(|report| report.is_matched).count();
@@ -45,7 +45,7 @@ pub fn report(pass: &mut Pass, status: &mut NodeMetaStatus, reports: &[NodeRepor
     let progress = format!("{synced} of {matched} nodes have the keys");
     let all_well = Finding::of(State::Synced, "");
     let (name, worst) = reports.first().map_or(("", &all_well), |report| (&report.name, &report.finding));
-    let verdict = match worst.state {
+    let outcome = match worst.state {
         State::Conflict => Reason::Conflict
             .because(format!("On node {name}, {}. Agree on one value, or narrow a selector", worst.cause)),
         State::Unreachable => {
@@ -55,8 +55,8 @@ pub fn report(pass: &mut Pass, status: &mut NodeMetaStatus, reports: &[NodeRepor
         State::Propagating => {
             Reason::NodesPending.because(format!("{progress}; the servers have yet to hear from node {name}"))
         }
-        State::Withheld => return pass.require_writable(&list(&withheld)).and(Err(Verdict::raced("A node"))),
-        State::Drifted => pass.tolerate_drift(&list(&standing)),
+        State::Withheld => return cx.require_writable(&list(&withheld)).and(Err(Outcome::raced("A node"))),
+        State::Drifted => cx.tolerate_drift(&list(&standing)),
         State::Down => Reason::Synced.because(format!("{progress}; down, and so waited for: {}", list(&down(reports)))),
         State::Synced if matched == 0 => {
             Reason::Synced.because("The selector matches no node. One that starts to match will get the keys")
@@ -65,11 +65,11 @@ pub fn report(pass: &mut Pass, status: &mut NodeMetaStatus, reports: &[NodeRepor
     };
     let has = |state| reports.iter().any(|report| report.finding.state == state);
     Ok(if has(State::Waiting) {
-        verdict.recheck_in(Duration::from_millis(100))
+        outcome.recheck_in(Duration::from_millis(100))
     } else if has(State::Unreachable) || has(State::Propagating) {
-        verdict.recheck_in(RETRY_NODE)
+        outcome.recheck_in(RETRY_NODE)
     } else {
-        verdict
+        outcome
     })
 }
 

@@ -1,8 +1,8 @@
 //! Brings one node in line. Many of these run at once, and one that fails affects no other.
 
 use super::claim::NodeClaim;
-use super::plan::{Goal, plan};
-use crate::api::verdict::{Next, Reason, Result};
+use super::plan::{Desired, plan};
+use crate::api::outcome::{Next, Reason, Result};
 use crate::connection::claim::{Claim, Holder};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
@@ -54,17 +54,17 @@ pub struct Syncer<'a> {
 
 impl Syncer<'_> {
     /// Fails only for what would fail on every node, such as a denied token.
-    pub async fn sync(&self, node: &NodeStub, goal: &Goal, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
-        match self.try_sync(node, goal, claim).await {
-            Err(verdict) if verdict.next == Next::Again => Ok(Finding::of(State::Waiting, "")),
-            Err(verdict) if verdict.reason == Reason::NomadUnavailable => {
-                Ok(Finding::of(State::Unreachable, verdict.message.trim_start_matches("Nomad is unavailable: ")))
+    pub async fn sync(&self, node: &NodeStub, desired: &Desired, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
+        match self.try_sync(node, desired, claim).await {
+            Err(outcome) if outcome.next == Next::Again => Ok(Finding::of(State::Waiting, "")),
+            Err(outcome) if outcome.reason == Reason::NomadUnavailable => {
+                Ok(Finding::of(State::Unreachable, outcome.message.trim_start_matches("Nomad is unavailable: ")))
             }
             other => other,
         }
     }
 
-    async fn try_sync(&self, node: &NodeStub, goal: &Goal, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
+    async fn try_sync(&self, node: &NodeStub, desired: &Desired, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
         let client = self.client;
         let inherited = claim.content.clone().inherited_by(self.me);
         if node.is_down() {
@@ -75,7 +75,7 @@ impl Syncer<'_> {
             return Ok(Finding::of(State::Down, ""));
         }
         let meta = client.node_meta(&node.id).await?;
-        let plan = plan(&node.id, self.me, goal, &inherited, &meta);
+        let plan = plan(&node.id, self.me, desired, &inherited, &meta);
         let differs = !plan.patch.is_empty();
         let is_drift = differs && plan.is_repair;
         let was_written = differs && self.may_write && (self.repairs_drift || !is_drift);

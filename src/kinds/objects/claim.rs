@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::Wanted;
 use super::entries::Entries;
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::connection::claim::{ClaimKey, Holder, Ownership};
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::digest_json;
 
-pub fn claim_key(sort: Sort, key: &ObjectKey) -> ClaimKey {
+pub fn claim_key(sort: ObjectType, key: &ObjectKey) -> ClaimKey {
     match key.namespace.as_str() {
         "" => ClaimKey::cluster_wide(sort.plural(), &key.name),
         namespace => ClaimKey::new(sort.plural(), namespace, &key.name),
@@ -25,12 +25,12 @@ pub struct ObjectClaim {
     /// For whoever reads the claim: its path is only a digest.
     pub name: String,
     /// One, or for a variable that is merged into, one for each resource.
-    pub shares: Vec<Share>,
+    pub shares: Vec<OwnerEntry>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
-pub struct Share {
+pub struct OwnerEntry {
     #[serde(flatten)]
     pub ownership: Ownership,
     /// Keeps whoever reads a status from guessing a secret by its revision.
@@ -62,7 +62,7 @@ impl Part {
     }
 }
 
-impl Share {
+impl OwnerEntry {
     pub fn new() -> Self {
         Self { salt: hex::encode(crate::text::random_bytes::<16>()), ..Self::default() }
     }
@@ -91,23 +91,23 @@ impl Share {
 impl ObjectClaim {
     /// Which share is this resource's, or is there for it to take over. Fails if another's is in the way.
     pub fn find(&self, me: &Holder, predecessor: Option<&str>, wanted: &Wanted, what: &str) -> Result<Option<usize>> {
-        let standing = |share: &Share| share.ownership.standing(me, predecessor, what);
-        let known = self.shares.iter().position(|share| share.ownership.knows(me));
-        let mine = known.or_else(|| self.shares.iter().position(|share| standing(share).is_ok()));
-        for (position, share) in self.shares.iter().enumerate() {
+        let standing = |entry: &OwnerEntry| entry.ownership.standing(me, predecessor, what);
+        let known = self.shares.iter().position(|entry| entry.ownership.knows(me));
+        let mine = known.or_else(|| self.shares.iter().position(|entry| standing(entry).is_ok()));
+        for (position, entry) in self.shares.iter().enumerate() {
             if Some(position) == mine {
-                standing(share)?;
-            } else if share.is_in_the_way_of(wanted) {
-                share.ownership.standing(me, None, what)?;
+                standing(entry)?;
+            } else if entry.is_in_the_way_of(wanted) {
+                entry.ownership.standing(me, None, what)?;
             }
         }
         Ok(mine)
     }
 
     /// With `share` in place of the one at `position`. One without shares is empty, which deletes it.
-    pub fn with(&self, name: &str, position: Option<usize>, share: Option<Share>) -> Self {
+    pub fn with(&self, name: &str, position: Option<usize>, entry: Option<OwnerEntry>) -> Self {
         let mut shares = self.shares.clone();
-        shares.splice(position.map_or(shares.len()..shares.len(), |at| at..at + 1), share);
+        shares.splice(position.map_or(shares.len()..shares.len(), |at| at..at + 1), entry);
         if shares.is_empty() { Self::default() } else { Self { name: name.to_owned(), shares } }
     }
 }
@@ -126,7 +126,8 @@ mod tests {
         assert_eq!(json!(claim), stored);
         let digest = claim.shares[0].digest(&Entries::from([("Items[k]".to_owned(), json!("v"))]));
         assert_eq!(digest, crate::text::digest(r#"["s",{"Items[k]":"v"}]"#));
-        let paths = [Sort::Namespace, Sort::NodePool, Sort::Variable, Sort::Policy].map(Sort::plural);
+        let paths = [ObjectType::Namespace, ObjectType::NodePool, ObjectType::Variable, ObjectType::Policy]
+            .map(ObjectType::plural);
         assert_eq!(paths, ["namespaces", "node-pools", "variables", "policies"]);
     }
 }

@@ -11,14 +11,14 @@ use super::claim::{ObjectClaim, claim_key};
 use super::plan::decide;
 use super::{Plain, entries};
 use crate::api::common::DriftPolicy;
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, PREFIX};
 use crate::k8s::Lookup;
 use crate::kinds::commands::{Imported, Selection};
 use crate::kinds::preview::{Action, Change, Preview, Request, Side};
 use crate::manifest::{Manifest, is_data_key, resource_name};
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 
 pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
     let (spec, client) = (request.spec::<ObjectSpec>()?, &request.access.connection.client);
@@ -27,15 +27,15 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
     let what = P::SORT.describe(&wanted.key);
     let claim = Claim::<ObjectClaim>::read(client, claim_key(P::SORT, &wanted.key)).await?.content;
     let me = request.holder_among(
-        claim.shares.iter().filter_map(|share| share.ownership.holder.clone()),
+        claim.shares.iter().filter_map(|entry| entry.ownership.holder.clone()),
         spec.take_over_from.as_ref(),
     );
-    let share = claim.find(&me, None, &wanted, &what)?.map(|position| &claim.shares[position]);
+    let entry = claim.find(&me, None, &wanted, &what)?.map(|position| &claim.shares[position]);
     let live = client.object(P::SORT, &wanted.key).await?.map(|object| entries::read(P::LAYOUT, &object));
-    if live.is_none() && !request.creates(Sort::Namespace, &wanted.key.namespace) {
+    if live.is_none() && !request.creates(ObjectType::Namespace, &wanted.key.namespace) {
         P::before_create(client, &wanted.key).await?;
     }
-    let decision = decide(&wanted, spec.adoption_policy, share, request.retry().as_ref(), live.as_ref());
+    let decision = decide(&wanted, spec.adoption_policy, entry, request.retry().as_ref(), live.as_ref());
 
     let mut preview = Preview::of(what);
     preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
@@ -47,14 +47,14 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
     };
     for name in entries::differing(&now, &decision.target) {
         // Whatever a variable holds now may have come from a Secret.
-        let old = side(now.get(&name), P::SORT == Sort::Variable);
+        let old = side(now.get(&name), P::SORT == ObjectType::Variable);
         let new = side(decision.target.get(&name), wanted.secrets.contains(&name));
         preview.changes.push(Change::field(Vec::new(), name, old, new));
     }
     if decision.is_refused {
         preview.refuse_adoption();
     } else if decision.changes.is_empty() {
-        preview.adopts = share.is_none();
+        preview.adopts = entry.is_none();
     } else if decision.is_drift && spec.common.drift_policy == DriftPolicy::Warn {
         preview.tolerate_drift();
     } else {
@@ -66,8 +66,8 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
 pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<Imported> {
     let (client, mut imported) = (&access.connection.client, Imported::default());
     let is_selected = |key: &ObjectKey| match P::SORT {
-        Sort::Namespace => selection.has_namespace(&key.name),
-        Sort::Variable => selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX),
+        ObjectType::Namespace => selection.has_namespace(&key.name),
+        ObjectType::Variable => selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX),
         _ => true,
     };
     let mut keys: Vec<ObjectKey> =

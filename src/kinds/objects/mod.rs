@@ -25,15 +25,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::entries::{Entries, Layout};
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::k8s::Lookup;
 use crate::nomad::Client;
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 
 pub trait Plain: 'static {
     const KIND: &'static str;
-    const SORT: Sort;
+    const SORT: ObjectType;
     /// The fields that the spec decides. Any other is passed through.
     const LAYOUT: Layout;
     type Resource: CustomResourceExt;
@@ -77,7 +77,7 @@ impl Wanted {
             return Err(Reason::InvalidSpec.because(format!(
                 "Nomad does not allow the name {:?}: it must have 1 to 128 letters, digits and the signs -{signs}. Set spec.{}",
                 crate::text::clip(name, 130),
-                if P::SORT == Sort::Variable { "path" } else { "name" },
+                if P::SORT == ObjectType::Variable { "path" } else { "name" },
             )));
         }
         let entries = entries::read(P::LAYOUT, object);

@@ -11,13 +11,13 @@ use super::adapter::blocked;
 use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape};
 use super::{Plain, Wanted};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Ownership};
 use crate::k8s::Lookup;
 use crate::kinds::job::CLAIM_SORT;
 use crate::nomad::Client;
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;
 
 /// The namespace's settings. One that is absent is cleared in Nomad.
@@ -70,7 +70,7 @@ pub struct Namespaces;
 
 impl Plain for Namespaces {
     const KIND: &'static str = "NomadNamespace";
-    const SORT: Sort = Sort::Namespace;
+    const SORT: ObjectType = ObjectType::Namespace;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),
         ("Meta", Shape::Map),

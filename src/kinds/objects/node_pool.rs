@@ -11,12 +11,12 @@ use super::adapter::blocked;
 use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape};
 use super::{Plain, Wanted};
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, ClaimKey, Ownership};
 use crate::k8s::Lookup;
 use crate::kinds::job::CLAIM_SORT;
 use crate::nomad::Client;
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;
 
 const BUILT_IN: [&str; 2] = ["default", "all"];
@@ -56,7 +56,7 @@ pub struct NodePools;
 
 impl Plain for NodePools {
     const KIND: &'static str = "NomadNodePool";
-    const SORT: Sort = Sort::NodePool;
+    const SORT: ObjectType = ObjectType::NodePool;
     const LAYOUT: Layout = &[("Description", Shape::Text), ("Meta", Shape::Map)];
     type Resource = NomadNodePool;
     type Spec = NodePoolSpec;

@@ -1,7 +1,7 @@
 //! Decides what an object should become. Pure, and shared with the `plan` command.
 
 use super::Wanted;
-use super::claim::Share;
+use super::claim::OwnerEntry;
 use super::entries::{Entries, differing};
 use crate::api::common::AdoptionPolicy;
 
@@ -19,13 +19,13 @@ pub struct Decision {
 pub fn decide(
     wanted: &Wanted,
     policy: AdoptionPolicy,
-    share: Option<&Share>,
+    entry: Option<&OwnerEntry>,
     retry: Option<&String>,
     live: Option<&Entries>,
 ) -> Decision {
     let absent = Entries::new();
     let now = live.unwrap_or(&absent);
-    let owning = share.and_then(|share| share.owned(live));
+    let owning = entry.and_then(|entry| entry.owned(live));
     let mut target = now.clone();
     target.retain(|name, _| wanted.merges && owning.is_none_or(|part| !part.entries.contains(name)));
     target.extend(wanted.entries.clone());
@@ -40,8 +40,8 @@ pub fn decide(
         AdoptionPolicy::IfIdentical => foreign.any(|name| now.get(name) != target.get(name)),
         AdoptionPolicy::Never => adopts_whole || foreign.next().is_some(),
     };
-    let is_applied = |share: &Share| owning == Some(&share.part(wanted));
-    let is_drift = share.is_some_and(|share| is_applied(share) && (retry.is_none() || retry == share.retry.as_ref()));
+    let is_applied = |entry: &OwnerEntry| owning == Some(&entry.part(wanted));
+    let is_drift = entry.is_some_and(|entry| is_applied(entry) && (retry.is_none() || retry == entry.retry.as_ref()));
     Decision { target, changes, is_drift, is_refused }
 }
 
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn what_is_written_and_what_is_refused() {
         // A `+` merges. The share is what was last applied, and after a `?` what was announced.
-        for (spec, policy, share, live, expected) in [
+        for (spec, policy, entry, live, expected) in [
             ("a1", Never, None, None, "a1"),
             ("a1", IfIdentical, None, Some("a1"), "same"),
             ("a1", IfIdentical, None, Some("a1 b2"), "refused"),
@@ -90,12 +90,12 @@ mod tests {
                 secrets: [].into(),
             };
             let wanted = want(spec);
-            let share = share.map(|text: &str| {
-                let (share, (applied, pending)) = (Share::new(), text.split_once('?').unwrap_or((text, "")));
-                let part = |text: &str| (!text.is_empty()).then(|| share.part(&want(text)));
-                Share { applied: part(applied), pending: part(pending), ..share.clone() }
+            let entry = entry.map(|text: &str| {
+                let (entry, (applied, pending)) = (OwnerEntry::new(), text.split_once('?').unwrap_or((text, "")));
+                let part = |text: &str| (!text.is_empty()).then(|| entry.part(&want(text)));
+                OwnerEntry { applied: part(applied), pending: part(pending), ..entry.clone() }
             });
-            let decision = decide(&wanted, policy, share.as_ref(), None, live.map(entries).as_ref());
+            let decision = decide(&wanted, policy, entry.as_ref(), None, live.map(entries).as_ref());
             let target: Vec<String> =
                 decision.target.iter().map(|(name, value)| format!("{name}{}", value.as_str().unwrap())).collect();
             let found = match decision {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape};
 use super::{Plain, Wanted};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::k8s::Lookup;
-use crate::nomad::objects::Sort;
+use crate::nomad::objects::ObjectType;
 
 /// The policy. A field that is absent is cleared in Nomad.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
@@ -63,7 +63,7 @@ pub struct Policies;
 
 impl Plain for Policies {
     const KIND: &'static str = "NomadACLPolicy";
-    const SORT: Sort = Sort::Policy;
+    const SORT: ObjectType = ObjectType::Policy;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),
         ("Rules", Shape::Document),

@@ -13,11 +13,11 @@ use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use super::entries::{Layout, Shape, in_map};
 use super::{Plain, Wanted};
 use crate::api::common::SourceRef;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::PREFIX;
 use crate::k8s::{Lookup, SourceKind};
-use crate::nomad::objects::{ObjectKey, Sort};
+use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::{self, Client};
 
 const MAX_BYTES: usize = 64 << 10;
@@ -73,7 +73,7 @@ pub struct Variables;
 
 impl Plain for Variables {
     const KIND: &'static str = "NomadVariable";
-    const SORT: Sort = Sort::Variable;
+    const SORT: ObjectType = ObjectType::Variable;
     const LAYOUT: Layout = &[("Items", Shape::Map)];
     type Resource = NomadVariable;
     type Spec = VariableSpec;
@@ -129,7 +129,7 @@ impl Plain for Variables {
 
     /// Nomad would take the write, and the variable would belong to whoever makes that namespace later.
     async fn before_create(client: &Client, key: &ObjectKey) -> Result<()> {
-        match client.object(Sort::Namespace, &ObjectKey::cluster_wide(&key.namespace)).await {
+        match client.object(ObjectType::Namespace, &ObjectKey::cluster_wide(&key.namespace)).await {
             Ok(None) => {
                 let message = format!("Nomad namespace {:?} does not exist; create it, or name another", key.namespace);
                 Err(Reason::InvalidSpec.because(message).with_backoff())

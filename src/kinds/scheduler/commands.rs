@@ -7,7 +7,7 @@ use super::servers::Servers;
 use super::settings::{self, SchedulerClaim, Settings, claim_key};
 use super::{SchedulerKind, WHAT};
 use crate::api::common::DriftPolicy;
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Standing};
 use crate::controller::Kind;
@@ -29,7 +29,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
     }
     if let Some(workers) = &wanted.workers {
         let servers = Servers::read(request.access, workers).await?;
-        preview.notes.extend(servers.trouble().map(|verdict| verdict.message));
+        preview.notes.extend(servers.trouble().map(|outcome| outcome.message));
         for server in servers.found.iter().filter(|server| workers.applied_to(&server.workers) != server.workers) {
             let after = workers.applied_to(&server.workers);
             server.require_safe(&after).await?;

@@ -12,10 +12,10 @@ use self::api::{SchedulerConfig, SchedulerSpec, SchedulerStatus, WorkersSpec};
 use self::servers::Servers;
 use self::settings::{SchedulerClaim, Settings, claim_key};
 use crate::api::common::RestorePolicy;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Standing};
-use crate::controller::{Kind, Pass};
+use crate::controller::{Kind, ReconcileContext};
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
 const POLL: Duration = Duration::from_secs(3);
@@ -29,12 +29,12 @@ impl Kind for SchedulerKind {
     type Status = SchedulerStatus;
     type Memory = ();
 
-    async fn reconcile(pass: &mut Pass, status: &mut SchedulerStatus, _: &mut ()) -> Result<Verdict> {
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut SchedulerStatus, _: &mut ()) -> Result<Outcome> {
         status.plan = None;
-        let spec: SchedulerSpec = pass.object.spec()?;
-        let (access, mut claim) = observe(pass).await?;
-        let me = pass.holder();
-        let predecessor = spec.take_over_from.as_ref().map(|from| pass.predecessor(from));
+        let spec: SchedulerSpec = cx.object.spec()?;
+        let (access, mut claim) = observe(cx).await?;
+        let me = cx.holder();
+        let predecessor = spec.take_over_from.as_ref().map(|from| cx.predecessor(from));
         let is_owned = claim.content.ownership.standing(&me, predecessor.as_deref(), WHAT)? != Standing::Unowned;
         // An orphan's history is for its named successor. Anyone else restores what it finds itself.
         let mut next =
@@ -43,45 +43,45 @@ impl Kind for SchedulerKind {
 
         let settings = Settings::of(&spec);
         let revision = settings.revision();
-        let gate = pass.gate(!is_owned || next.settings != settings).await;
+        let gate = cx.gate(!is_owned || next.settings != settings).await;
         match &gate {
-            Ok(()) => (next.stamp, next.settings) = (settings.stamp(pass.retry_token()), settings),
+            Ok(()) => (next.stamp, next.settings) = (settings.stamp(cx.retry_token()), settings),
             Err(waiting) if !is_owned => return Err(waiting.clone()),
             // Meanwhile the last revision is kept up, from what the claim remembers of it.
             Err(_) => {}
         }
-        let verdict = sync::sync(pass, status, &access, &mut claim, next).await;
+        let outcome = sync::sync(cx, status, &access, &mut claim, next).await;
         if claim.content.settings == Settings::of(&spec) && claim.content.ownership.is_held_by(&me) {
             status.common.revision = Some(revision);
         }
-        Ok(gate.and(verdict).unwrap_or_else(|verdict| verdict).recheck_within(POLL))
+        Ok(gate.and(outcome).unwrap_or_else(|outcome| outcome).recheck_within(POLL))
     }
 
-    async fn clean_up(pass: &mut Pass, _: &mut SchedulerStatus) -> Result<()> {
-        let spec: SchedulerSpec = pass.object.spec()?;
-        let released = release(pass, &spec).await;
-        if spec.deletion_policy == RestorePolicy::Orphan { pass.orphan_regardless(released) } else { released }
+    async fn clean_up(cx: &mut ReconcileContext, _: &mut SchedulerStatus) -> Result<()> {
+        let spec: SchedulerSpec = cx.object.spec()?;
+        let released = release(cx, &spec).await;
+        if spec.deletion_policy == RestorePolicy::Orphan { cx.orphan_regardless(released) } else { released }
     }
 }
 
-async fn observe(pass: &Pass) -> Result<(Access, Claim<SchedulerClaim>)> {
-    let access = pass.connect().await?;
-    let claim = pass.read_claim(&access, claim_key(), |it: &SchedulerClaim, me| it.ownership.knows(me)).await?;
+async fn observe(cx: &ReconcileContext) -> Result<(Access, Claim<SchedulerClaim>)> {
+    let access = cx.connect().await?;
+    let claim = cx.read_claim(&access, claim_key(), |it: &SchedulerClaim, me| it.ownership.knows(me)).await?;
     Ok((access, claim))
 }
 
-async fn release(pass: &mut Pass, spec: &SchedulerSpec) -> Result<()> {
-    let (access, mut claim) = observe(pass).await?;
+async fn release(cx: &mut ReconcileContext, spec: &SchedulerSpec) -> Result<()> {
+    let (access, mut claim) = observe(cx).await?;
     let (client, mut left) = (&access.connection.client, claim.content.clone());
-    if !left.ownership.is_held_by(&pass.holder()) {
+    if !left.ownership.is_held_by(&cx.holder()) {
         return Ok(());
     }
     if spec.deletion_policy == RestorePolicy::Orphan {
         left.ownership.holder = None;
-        return if pass.common.dry_run { Ok(()) } else { claim.write(client, left).await };
+        return if cx.common.dry_run { Ok(()) } else { claim.write(client, left).await };
     }
-    pass.require_writable("putting the old settings back")?;
-    pass.require_no_successor(WHAT, |_| true)?;
+    cx.require_writable("putting the old settings back")?;
+    cx.require_no_successor(WHAT, |_| true)?;
 
     // Each part leaves the claim once it is restored, so that a wait for a server restores nothing twice.
     let mut config = client.scheduler_configuration().await?;
@@ -111,6 +111,6 @@ async fn release(pass: &mut Pass, spec: &SchedulerSpec) -> Result<()> {
                 .recheck_in(POLL));
         }
     }
-    pass.acted("Restored", "Put back the settings that were found before the first write");
+    cx.acted("Restored", "Put back the settings that were found before the first write");
     claim.write(client, SchedulerClaim::default()).await
 }

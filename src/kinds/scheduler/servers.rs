@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::api::{ServerStatus, WorkersSpec};
 use super::settings::steps;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::nomad::Client;
 use crate::nomad::agent::Member;
@@ -24,7 +24,7 @@ struct Silent {
     name: String,
     cause: String,
     /// Why that keeps the resource from being Ready, if it does.
-    trouble: Option<Verdict>,
+    trouble: Option<Outcome>,
 }
 
 #[derive(Default)]
@@ -71,18 +71,18 @@ impl Servers {
                     label,
                     Reason::NomadUnavailable.because(format!("{} answers at its address", clip(&server.name, 128))),
                 )),
-                Err(verdict) => failed.push((label, verdict)),
+                Err(outcome) => failed.push((label, outcome)),
             }
         }
         // A server that gossip has given up on will come back without its workers anyway.
         let has_all = servers.alive.iter().all(|name| servers.has(name));
-        for (name, verdict) in failed {
-            let cause = clip(verdict.message.trim_start_matches("Nomad is unavailable: "), 200);
+        for (name, outcome) in failed {
+            let cause = clip(outcome.message.trim_start_matches("Nomad is unavailable: "), 200);
             let hint = "If the servers listen elsewhere, list their addresses in spec.workers.servers";
-            let trouble = match verdict.reason {
+            let trouble = match outcome.reason {
                 Reason::NomadUnavailable => (!has_all)
                     .then(|| Reason::NodesPending.because(format!("Server {name} cannot be reached: {cause}. {hint}"))),
-                _ => Some(verdict),
+                _ => Some(outcome),
             };
             servers.silent.push(Silent { name, cause, trouble });
         }
@@ -128,7 +128,7 @@ impl Servers {
         found.chain(silent).collect()
     }
 
-    pub fn trouble(&self) -> Option<Verdict> {
+    pub fn trouble(&self) -> Option<Outcome> {
         self.silent.iter().find_map(|server| server.trouble.clone())
     }
 }
@@ -168,6 +168,6 @@ impl Server {
             self.workers = self.client.set_workers(&step).await?;
         }
         self.states = self.client.worker_states().await?;
-        if self.workers == *wanted { Ok(()) } else { Err(Verdict::raced("A server's workers")) }
+        if self.workers == *wanted { Ok(()) } else { Err(Outcome::raced("A server's workers")) }
     }
 }

@@ -4,10 +4,10 @@ use super::api::SchedulerStatus;
 use super::servers::Servers;
 use super::settings::{self, SchedulerClaim, ServerRecord, Settings};
 use crate::api::common::{DriftPolicy, Plan};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Claim;
-use crate::controller::Pass;
+use crate::controller::ReconcileContext;
 use crate::text::list;
 
 #[derive(Default)]
@@ -24,15 +24,15 @@ impl Changes {
 
 /// `next` is the claim with the settings to apply.
 pub async fn sync(
-    pass: &mut Pass,
+    cx: &mut ReconcileContext,
     status: &mut SchedulerStatus,
     access: &Access,
     claim: &mut Claim<SchedulerClaim>,
     mut next: SchedulerClaim,
-) -> Result<Verdict> {
+) -> Result<Outcome> {
     let client = &access.connection.client;
     let Settings { fields, workers } = next.settings.clone();
-    let repairs = pass.common.drift_policy == DriftPolicy::Correct;
+    let repairs = cx.common.drift_policy == DriftPolicy::Correct;
     let mut changes = Changes::default();
 
     let mut config = client.scheduler_configuration().await?;
@@ -70,11 +70,11 @@ pub async fn sync(
         }
     }
 
-    if !pass.may_write() {
+    if !cx.may_write() {
         targets.iter().for_each(|(server, _, is_drift)| changes.of(*is_drift).push(describe(&server.name)));
-        return withhold(pass, status, &changes).map(|()| failure.or(servers.trouble()).unwrap_or_else(synced));
+        return withhold(cx, status, &changes).map(|()| failure.or(servers.trouble()).unwrap_or_else(synced));
     }
-    pass.hold(&access.connection, Vec::new()).await?;
+    cx.hold(&access.connection, Vec::new()).await?;
     // What was found is stored before it is overwritten.
     if writes_config || !targets.is_empty() {
         claim.write(client, next.clone()).await?;
@@ -95,32 +95,32 @@ pub async fn sync(
     claim.write(client, next).await?;
     status.servers = servers.status(workers.as_ref());
 
-    let mut verdict = synced();
+    let mut outcome = synced();
     if !changes.edits.is_empty() {
-        pass.acted("Applied", format!("Changed {}", list(&changes.edits)));
+        cx.acted("Applied", format!("Changed {}", list(&changes.edits)));
     }
     if !changes.drift.is_empty() && repairs {
-        pass.repaired(&list(&changes.drift));
+        cx.repaired(&list(&changes.drift));
     } else if !changes.drift.is_empty() {
         status.plan = Plan::of(&changes.drift);
-        verdict = pass.tolerate_drift(&list(&changes.drift));
+        outcome = cx.tolerate_drift(&list(&changes.drift));
     }
-    Ok(failure.or(servers.trouble()).unwrap_or(verdict))
+    Ok(failure.or(servers.trouble()).unwrap_or(outcome))
 }
 
 fn describe(server: &str) -> String {
     format!("server {server}: workers")
 }
 
-fn synced() -> Verdict {
+fn synced() -> Outcome {
     Reason::Synced.because("The scheduler settings are as the spec says")
 }
 
-fn withhold(pass: &mut Pass, status: &mut SchedulerStatus, Changes { edits, drift }: &Changes) -> Result<()> {
+fn withhold(cx: &mut ReconcileContext, status: &mut SchedulerStatus, Changes { edits, drift }: &Changes) -> Result<()> {
     let all = [edits.as_slice(), drift].concat();
     status.plan = Plan::of(&all);
     if !drift.is_empty() {
-        pass.report_drift(list(drift));
+        cx.report_drift(list(drift));
     }
-    if all.is_empty() { Ok(()) } else { pass.require_writable(&list(&all)) }
+    if all.is_empty() { Ok(()) } else { cx.require_writable(&list(&all)) }
 }

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use crate::kinds::cluster::goal::Goal;
+use crate::kinds::cluster::desired::Desired;
 use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, RPC_PORT, Role};
 use crate::nomad::keyring::GossipKey;
 
@@ -20,8 +20,8 @@ exec nomad agent "$@"
 "#;
 
 /// What all members of a role share. The schema limits the region and datacenter to plain names.
-pub fn shared(goal: &Goal, role: Role) -> String {
-    let (spec, has_consul) = (&goal.spec, !goal.consul.names.is_empty());
+pub fn shared(desired: &Desired, role: Role) -> String {
+    let (spec, has_consul) = (&desired.spec, !desired.consul.names.is_empty());
     let mut hcl = format!(
         "region = {:?}\ndatacenter = {:?}\ndata_dir = \"/nomad/data\"\ndisable_update_check = true\nacl {{\n  enabled = {}\n}}\n",
         spec.region, spec.datacenter, spec.acl.enabled

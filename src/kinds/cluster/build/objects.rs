@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{compact, config};
 use crate::kinds::cluster::api::ServiceType;
-use crate::kinds::cluster::goal::{Goal, OnePort};
+use crate::kinds::cluster::desired::{Desired, OnePort};
 use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
 use crate::kinds::cluster::state::{Set, State};
 
@@ -68,25 +68,25 @@ pub fn server_service(names: &Names, ordinal: usize, ip: Option<&IpAddr>) -> Val
 
 /// Until ACLs are bootstrapped, whoever reaches the API could make itself the first manager, so
 /// `is_open` keeps it inside Kubernetes.
-pub fn service(goal: &Goal, is_open: bool) -> Value {
-    let service = &goal.spec.service;
+pub fn service(desired: &Desired, is_open: bool) -> Value {
+    let service = &desired.spec.service;
     let own = [port("http", service.port, HTTP_PORT, "TCP"), port("rpc", RPC_PORT, RPC_PORT, "TCP")];
     json!({
-        "metadata": {"name": goal.names.cluster, "annotations": service.exposure.annotations},
+        "metadata": {"name": desired.names.cluster, "annotations": service.exposure.annotations},
         "spec": {
             "type": if is_open { service.exposure.type_ } else { ServiceType::ClusterIP },
-            "selector": goal.names.selector(Role::Server),
-            "ports": own.into_iter().chain(extra(&goal.members.servers.ports)).collect::<Vec<_>>(),
+            "selector": desired.names.selector(Role::Server),
+            "ports": own.into_iter().chain(extra(&desired.members.servers.ports)).collect::<Vec<_>>(),
         },
     })
 }
 
-pub fn client_service(goal: &Goal) -> Option<Value> {
-    let ports: Vec<Value> = extra(&goal.members.clients.ports).collect();
+pub fn client_service(desired: &Desired) -> Option<Value> {
+    let ports: Vec<Value> = extra(&desired.members.clients.ports).collect();
     (!ports.is_empty()).then(|| {
         json!({
-            "metadata": {"name": goal.names.set(Role::Client), "annotations": goal.spec.client_service.annotations},
-            "spec": {"type": goal.spec.client_service.type_, "selector": goal.names.selector(Role::Client), "ports": ports},
+            "metadata": {"name": desired.names.set(Role::Client), "annotations": desired.spec.client_service.annotations},
+            "spec": {"type": desired.spec.client_service.type_, "selector": desired.names.selector(Role::Client), "ports": ports},
         })
     })
 }
@@ -102,16 +102,16 @@ pub fn members(names: &Names, state: &State, servers: &[IpAddr]) -> Value {
     json!({"metadata": {"name": names.of("members")}, "data": data})
 }
 
-pub fn connection(goal: &Goal, state: &State, service: IpAddr) -> Value {
-    let (access, fixed) = (goal.names.of("access"), &state.fixed);
+pub fn connection(desired: &Desired, state: &State, service: IpAddr) -> Value {
+    let (access, fixed) = (desired.names.of("access"), &state.fixed);
     compact(json!({
-        "metadata": {"name": goal.names.cluster},
+        "metadata": {"name": desired.names.cluster},
         "spec": {
-            "address": format!("{}://{}", fixed.scheme(), SocketAddr::new(service, goal.spec.service.port)),
+            "address": format!("{}://{}", fixed.scheme(), SocketAddr::new(service, desired.spec.service.port)),
             "region": fixed.region,
             "tokenSecretRef": fixed.acl.then(|| json!({"name": access})),
             "tls": fixed.tls.then(|| json!({"secretName": access, "serverName": fixed.server_name()})),
-            "grants": Some(&goal.spec.grants).filter(|grants| !grants.is_empty()),
+            "grants": Some(&desired.spec.grants).filter(|grants| !grants.is_empty()),
         },
     }))
 }

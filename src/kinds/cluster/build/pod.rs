@@ -7,21 +7,21 @@ use serde_json::{Value, json};
 
 use super::{compact, config};
 use crate::kinds::cluster::api::Raw;
-use crate::kinds::cluster::goal::Goal;
+use crate::kinds::cluster::desired::Desired;
 use crate::kinds::cluster::names::{GOSSIP_PORT, HTTP_PORT, REVISION, RPC_PORT, Role};
 
-pub fn template(goal: &Goal, role: Role) -> Value {
-    let (names, group, pods) = (&goal.names, &goal.members[role], &goal.spec.members(role).pods);
+pub fn template(desired: &Desired, role: Role) -> Value {
+    let (names, group, pods) = (&desired.names, &desired.members[role], &desired.spec.members(role).pods);
     let is_server = role == Role::Server;
 
-    let mut files = vec![("start.sh", config::START.to_owned()), ("operator.hcl", config::shared(goal, role))];
+    let mut files = vec![("start.sh", config::START.to_owned()), ("operator.hcl", config::shared(desired, role))];
     let mut configs = vec!["config/operator.hcl"];
     configs.extend(if is_server {
         &["members/$(POD_NAME).hcl", "gossip/gossip.hcl"][..]
     } else {
         &["members/clients.hcl"]
     });
-    for (path, extra) in [("config/consul.hcl", &goal.consul), ("config/extra.hcl", &group.config)] {
+    for (path, extra) in [("config/consul.hcl", &desired.consul), ("config/extra.hcl", &group.config)] {
         if !extra.names.is_empty() {
             files.push((&path["config/".len()..], extra.text.clone()));
             configs.push(path);
@@ -50,7 +50,7 @@ pub fn template(goal: &Goal, role: Role) -> Value {
     volumes.extend(is_server.then(|| secret("gossip", &[("gossip.hcl", "gossip.hcl")])));
     let [certificate, key] = ["crt", "key"].map(|part| format!("{}.{part}", role.name()));
     let tls = [("ca.crt", "ca.crt"), (&certificate, "tls.crt"), (&key, "tls.key")];
-    volumes.extend(goal.spec.tls.enabled.then(|| secret("tls", &tls)));
+    volumes.extend(desired.spec.tls.enabled.then(|| secret("tls", &tls)));
     let mounted = std::iter::once("data").chain(volumes.iter().filter_map(|volume| volume["name"].as_str()));
     let mounts: Vec<Value> = mounted.map(|name| json!({"name": name, "mountPath": format!("/nomad/{name}")})).collect();
 
@@ -88,7 +88,7 @@ pub fn template(goal: &Goal, role: Role) -> Value {
             // Nomad as process 1 would not reap its tasks' orphans.
             "shareProcessNamespace": (!is_server).then_some(true),
             "securityContext": pod_security,
-            "imagePullSecrets": goal.spec.image_pull_secrets,
+            "imagePullSecrets": desired.spec.image_pull_secrets,
             "nodeSelector": pods.node_selector,
             "affinity": pods.affinity.as_ref().map_or(apart, |affinity| json!(affinity)),
             "tolerations": pods.tolerations,
@@ -97,7 +97,7 @@ pub fn template(goal: &Goal, role: Role) -> Value {
             "volumes": with(volumes, &pods.volumes),
             "containers": [{
                 "name": "nomad",
-                "image": goal.image,
+                "image": desired.image,
                 // In place of the official image's entrypoint, which only prints a warning and sleeps.
                 "command": ["sh", "/nomad/config/start.sh"],
                 "args": args,
@@ -111,7 +111,7 @@ pub fn template(goal: &Goal, role: Role) -> Value {
                     "httpGet": {
                         "path": format!("/v1/agent/health?type={}", role.name()),
                         "port": HTTP_PORT,
-                        "scheme": if goal.spec.tls.enabled { "HTTPS" } else { "HTTP" },
+                        "scheme": if desired.spec.tls.enabled { "HTTPS" } else { "HTTP" },
                     },
                     "periodSeconds": 2,
                     "timeoutSeconds": 2,

@@ -3,10 +3,10 @@
 //! The order is: finish the member under way, remove members, roll the servers, roll the clients,
 //! add servers. So a new member that cannot start can always be taken back, and joins at the new version.
 
-use super::goal::Goal;
+use super::desired::Desired;
 use super::names::Role::{self, Client, Server};
+use super::observed::{Member, Observed};
 use super::state::{State, Step};
-use super::view::{Member, View};
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -39,9 +39,9 @@ pub enum Action {
 }
 
 pub struct Facts<'a> {
-    pub goal: &'a Goal,
+    pub desired: &'a Desired,
     pub state: &'a State,
-    pub view: &'a View,
+    pub observed: &'a Observed,
     /// There is a retry token that has not been used.
     pub retry: bool,
     /// The step under way has run out of time.
@@ -49,31 +49,31 @@ pub struct Facts<'a> {
 }
 
 pub fn next(facts: &Facts) -> Action {
-    let Facts { goal, state, view, .. } = facts;
+    let Facts { desired, state, observed, .. } = facts;
     if !state.is_formed {
         return facts.before_forming();
     }
     // A server that is down has nothing to lose, and may be what keeps the others from a quorum.
-    let is_proven = view.members.servers.iter().any(|it| facts.is_current(Server, it) && it.trouble.is_none());
+    let is_proven = observed.members.servers.iter().any(|it| facts.is_current(Server, it) && it.trouble.is_none());
     if !facts.is_edited(Server)
         && state.rolling().is_some_and(|roll| roll.is_forced || is_proven)
-        && let Some(ordinal) = facts.outdated(Server).find(|ordinal| view.members.servers[*ordinal].is_down())
+        && let Some(ordinal) = facts.outdated(Server).find(|ordinal| observed.members.servers[*ordinal].is_down())
     {
         return Action::DeletePod(Server, ordinal);
     }
     if let Some(step) = &state.step {
         return facts.go_on(step);
     }
-    let (wanted, has) = (|role| goal.members[role].replicas, |role| state.sets[role].replicas);
-    let is_stuck = facts.retry && view.trouble(Server, None).is_some();
+    let (wanted, has) = (|role| desired.members[role].replicas, |role| state.sets[role].replicas);
+    let is_stuck = facts.retry && observed.trouble(Server, None).is_some();
     if wanted(Server) < has(Server) && !(is_stuck && facts.is_edited(Server)) {
         return facts.remove_server();
     }
     // Of two servers, neither can be replaced without losing the quorum.
-    if has(Server) == 2 && view.trouble(Server, None).is_none() {
+    if has(Server) == 2 && observed.trouble(Server, None).is_none() {
         return Action::AddServer;
     }
-    if wanted(Client) < has(Client) && view.trouble(Server, None).is_none() {
+    if wanted(Client) < has(Client) && observed.trouble(Server, None).is_none() {
         return Action::Begin(Client, has(Client) - 1);
     }
     if let Some(action) = facts.roll(Server).or_else(|| facts.roll(Client)) {
@@ -81,7 +81,7 @@ pub fn next(facts: &Facts) -> Action {
     } else if state.rolling().is_some() {
         facts.once_healthy(None, Action::CompleteRoll)
     } else if wanted(Client) > has(Client) {
-        if view.leader.is_some() { Action::AddClients } else { facts.once_healthy(None, Action::AddClients) }
+        if observed.leader.is_some() { Action::AddClients } else { facts.once_healthy(None, Action::AddClients) }
     } else if wanted(Server) > has(Server) {
         facts.once_healthy(None, Action::AddServer)
     } else if wanted(Client) < has(Client) {
@@ -93,7 +93,7 @@ pub fn next(facts: &Facts) -> Action {
 
 impl Facts<'_> {
     fn is_edited(&self, role: Role) -> bool {
-        self.goal.members[role].revision != self.state.sets[role].revision()
+        self.desired.members[role].revision != self.state.sets[role].revision()
     }
 
     fn is_current(&self, role: Role, member: &Member) -> bool {
@@ -104,7 +104,7 @@ impl Facts<'_> {
     fn outdated(&self, role: Role) -> impl Iterator<Item = usize> {
         let is_outdated =
             move |it: &Member| it.pod.as_ref().is_some_and(|pod| !pod.is_terminating) && !self.is_current(role, it);
-        self.view.members[role]
+        self.observed.members[role]
             .iter()
             .enumerate()
             .rev()
@@ -113,25 +113,25 @@ impl Facts<'_> {
     }
 
     fn once_healthy(&self, except: Option<usize>, action: Action) -> Action {
-        self.view.trouble(Server, except).map_or(action, Action::Wait)
+        self.observed.trouble(Server, except).map_or(action, Action::Wait)
     }
 
     fn remove_server(&self) -> Action {
-        let (servers, last) = (&self.view.members.servers, self.view.members.servers.len() - 1);
+        let (servers, last) = (&self.observed.members.servers, self.observed.members.servers.len() - 1);
         // Removing a dead voter costs the quorum nothing, even if others that are to go are dead too.
         if servers[last].is_down()
-            && servers[..self.goal.members.servers.replicas].iter().all(|it| it.trouble.is_none())
+            && servers[..self.desired.members.servers.replicas].iter().all(|it| it.trouble.is_none())
         {
             return Action::RemoveServer;
         }
         self.once_healthy(
             Some(last),
-            if self.view.leader == Some(last) { Action::HandOver { to: 0 } } else { Action::RemoveServer },
+            if self.observed.leader == Some(last) { Action::HandOver { to: 0 } } else { Action::RemoveServer },
         )
     }
 
     fn before_forming(&self) -> Action {
-        if self.is_edited(Server) || self.goal.members.servers.replicas != self.state.sets.servers.replicas {
+        if self.is_edited(Server) || self.desired.members.servers.replicas != self.state.sets.servers.replicas {
             Action::Restart
         } else if let Some(ordinal) = self.outdated(Server).next() {
             Action::DeletePod(Server, ordinal)
@@ -141,39 +141,40 @@ impl Facts<'_> {
     }
 
     fn roll(&self, role: Role) -> Option<Action> {
-        let view = self.view;
+        let observed = self.observed;
         if self.is_edited(role) {
             // A client that is not ready may be just what a change to the clients is meant to mend.
-            let among_clients = view.trouble(Client, None).filter(|_| role == Server && self.state.rolling().is_none());
-            return Some(match view.trouble(Server, None).or(among_clients) {
+            let among_clients =
+                observed.trouble(Client, None).filter(|_| role == Server && self.state.rolling().is_none());
+            return Some(match observed.trouble(Server, None).or(among_clients) {
                 Some(trouble) if !self.retry && !self.state.rolling().is_some_and(|roll| roll.is_forced) => {
                     Action::Wait(trouble)
                 }
-                _ => Action::Adopt { role, is_healthy: view.trouble(Server, None).is_none() },
+                _ => Action::Adopt { role, is_healthy: observed.trouble(Server, None).is_none() },
             });
         }
-        let is_unwell = |ordinal: usize| match (role, &view.members[role][ordinal]) {
+        let is_unwell = |ordinal: usize| match (role, &observed.members[role][ordinal]) {
             (Server, server) => server.trouble.is_some(),
             (Client, client) => client.working_node().is_none(),
         };
         let ordinal =
-            self.outdated(role).min_by_key(|it| (role == Server && view.leader == Some(*it), !is_unwell(*it)))?;
+            self.outdated(role).min_by_key(|it| (role == Server && observed.leader == Some(*it), !is_unwell(*it)))?;
         let except = Some(ordinal).filter(|_| role == Server);
-        Some(match view.trouble(Client, None).filter(|_| role == Client && !is_unwell(ordinal)) {
+        Some(match observed.trouble(Client, None).filter(|_| role == Client && !is_unwell(ordinal)) {
             Some(trouble) => Action::Wait(trouble),
             None => self.once_healthy(except, Action::Begin(role, ordinal)),
         })
     }
 
     fn go_on(&self, step: &Step) -> Action {
-        let (role, ordinal, view) = (step.role, step.ordinal, self.view);
-        let Some(member) = view.members[role].get(ordinal) else { return Action::Abandon };
-        let is_unwanted = ordinal >= self.goal.members[role].replicas && ordinal + 1 == view.members[role].len();
+        let (role, ordinal, observed) = (step.role, step.ordinal, self.observed);
+        let Some(member) = observed.members[role].get(ordinal) else { return Action::Abandon };
+        let is_unwanted = ordinal >= self.desired.members[role].replicas && ordinal + 1 == observed.members[role].len();
         if is_unwanted && role == Server {
             return Action::Abandon;
         }
         let is_outdated = self.outdated(role).any(|outdated| outdated == ordinal);
-        let is_healthy = view.trouble(Server, None).is_none();
+        let is_healthy = observed.trouble(Server, None).is_none();
         // The servers go first: a client must not get ahead of them, or stand in the way of mending them.
         if role == Client && self.is_edited(Server) && !(is_unwanted && is_healthy) {
             return if is_outdated || !is_healthy || self.is_overdue { Action::Abandon } else { Action::Verify };
@@ -187,9 +188,9 @@ impl Facts<'_> {
             _ if !is_outdated && !is_unwanted => Action::Verify,
             Server if member.is_down() => Action::DeletePod(Server, ordinal),
             Server => {
-                let others = view.members.servers.iter().enumerate().filter(|(other, _)| *other != ordinal);
+                let others = observed.members.servers.iter().enumerate().filter(|(other, _)| *other != ordinal);
                 let heir = others.min_by_key(|(_, other)| !self.is_current(Server, other));
-                let heir = heir.filter(|_| view.leader == Some(ordinal));
+                let heir = heir.filter(|_| observed.leader == Some(ordinal));
                 self.once_healthy(
                     Some(ordinal),
                     heir.map_or(Action::DeletePod(Server, ordinal), |(to, _)| Action::HandOver { to }),
@@ -199,7 +200,7 @@ impl Facts<'_> {
                 let action = match member.working_node() {
                     Some(node) if node.drain => Action::Wait(format!("{} is draining", member.name)),
                     Some(node)
-                        if (self.goal.spec.upgrade.drain_clients || is_unwanted)
+                        if (self.desired.spec.upgrade.drain_clients || is_unwanted)
                             && (!step.has_drained || node.is_eligible()) =>
                     {
                         Action::Drain(ordinal)

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::Action::*;
 use super::*;
-use crate::fence::Fence;
-use crate::kinds::cluster::goal::tests::goal;
+use crate::kinds::cluster::desired::tests::desired;
+use crate::kinds::cluster::observed::Pod;
 use crate::kinds::cluster::state::{Roll, Set};
-use crate::kinds::cluster::view::Pod;
+use crate::leader_guard::LeaderGuard;
 use crate::nomad::nodes::NodeStub;
 
 /// Each member is a word of letters: `o` has an outdated pod, `L` leads, `x` is down, `u` is
@@ -16,17 +16,17 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
     let words = |role| if role == Server { servers } else { clients }.split_whitespace();
     let mut spec =
         json!({"servers": {"replicas": words(Server).count() | 1}, "clients": {"replicas": words(Client).count()}});
-    let applied = goal(spec.clone()).unwrap();
-    let (mut state, mut view) = (State::new(&applied, Timestamp::UNIX_EPOCH, None), View::default());
+    let applied = desired(spec.clone()).unwrap();
+    let (mut state, mut observed) = (State::new(&applied, Timestamp::UNIX_EPOCH, None), Observed::default());
     state.is_formed = true;
-    let client = crate::nomad::Client::new(&Default::default(), Fence::default()).unwrap();
+    let client = crate::nomad::Client::new(&Default::default(), LeaderGuard::default()).unwrap();
     for role in [Server, Client] {
         state.sets[role] = Set::of(&applied, role, words(role).count());
         for (ordinal, word) in words(role).enumerate() {
             let has = |letter| word.contains(letter);
             let revision = if has('o') { "old" } else { state.sets[role].revision() }.to_owned();
             let eligibility = if has('i') || has('d') { "ineligible" } else { "eligible" }.to_owned();
-            view.members[role].push(Member {
+            observed.members[role].push(Member {
                 name: format!("{}{ordinal}", role.name()),
                 pod: Some(Pod {
                     revision,
@@ -39,7 +39,7 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
                 node: Some(NodeStub { drain: has('d'), scheduling_eligibility: eligibility, ..NodeStub::default() }),
                 ..Member::default()
             });
-            view.leader = view.leader.or(has('L').then_some(ordinal));
+            observed.leader = observed.leader.or(has('L').then_some(ordinal));
             let step = Step {
                 has_drained: has('d') || has('i'),
                 pod: (!has('j')).then(String::new),
@@ -57,7 +57,7 @@ fn decide(edit: Value, servers: &str, clients: &str, retry: bool) -> Action {
             _ => spec[name] = value.clone(),
         }
     }
-    next(&Facts { goal: &goal(spec).unwrap(), state: &state, view: &view, retry, is_overdue: false })
+    next(&Facts { desired: &desired(spec).unwrap(), state: &state, observed: &observed, retry, is_overdue: false })
 }
 
 #[test]

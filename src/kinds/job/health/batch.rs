@@ -3,7 +3,7 @@
 //! tasks decide.
 
 use super::{Health, Subject, clause, task, trouble, worst_first};
-use crate::api::verdict::Reason;
+use crate::api::outcome::Reason;
 use crate::kinds::job::api::{Ending, TroubleKind};
 use crate::nomad::runtime::{Allocation, ClientStatus};
 
@@ -45,7 +45,7 @@ pub fn assess(subject: &Subject) -> Health {
     let is_replaced = !subject.run_versions.contains(&job.version());
     // The job was read first, so if it was dead, no reschedule can have begun between the reads.
     let is_over = job.is_stopped() || is_replaced || job.is_dead() && !is_blocked && !is_scheduling;
-    let outcome = match unplaced {
+    let conclusion = match unplaced {
         _ if is_active || !is_over => None,
         _ if job.is_stopped() => {
             Some(Ending::JobFailed.because(format!("The job was stopped before it finished: {progress}")))
@@ -60,14 +60,14 @@ pub fn assess(subject: &Subject) -> Health {
             Ending::OutcomeUnknown.because(format!("Nomad no longer has all of the job's allocations: {progress}")),
         ),
     };
-    let verdict = match (outcome, unplaced) {
-        (Some(outcome), _) => return Health { troubles, ..Health::ended(outcome, subject, groups) },
+    let outcome = match (conclusion, unplaced) {
+        (Some(conclusion), _) => return Health { troubles, ..Health::ended(conclusion, subject, groups) },
         (None, Some(group)) if is_blocked && subject.placement_failure(group).is_some() || is_over && !is_active => {
             subject.blocked(group)
         }
         _ => Reason::Running.because(format!("{progress}{trouble}")),
     };
-    Health { troubles, ..Health::of(verdict, groups) }
+    Health { troubles, ..Health::of(outcome, groups) }
 }
 
 /// Each task has ended by itself with code 0, or was a sidecar or follower of one that did.

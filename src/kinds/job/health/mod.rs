@@ -17,8 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::api::{GroupStatus, Outcome, Trouble};
-use crate::api::verdict::{Reason, Verdict};
+use super::api::{Conclusion, GroupStatus, Trouble};
+use crate::api::outcome::{Outcome, Reason};
 use crate::connection::Checks;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, Evaluation};
@@ -54,10 +54,10 @@ pub struct Subject<'a> {
 }
 
 pub struct Health {
-    pub verdict: Verdict,
+    pub outcome: Outcome,
     pub groups: Vec<GroupStatus>,
     /// Set if the run or the deployment has ended in a way that must be remembered.
-    pub outcome: Option<Outcome>,
+    pub conclusion: Option<Conclusion>,
     /// What to remember, the worst first.
     pub troubles: Vec<Trouble>,
 }
@@ -100,7 +100,7 @@ fn clause(troubles: &[Trouble]) -> String {
 }
 
 /// For a job that is stopped because the spec says so.
-pub fn assess_stopped(allocations: &[Allocation]) -> Verdict {
+pub fn assess_stopped(allocations: &[Allocation]) -> Outcome {
     match allocations.iter().filter(|allocation| allocation.is_active()).count() {
         0 => Reason::Stopped.because("The job is stopped, as spec.stopped says"),
         active => Reason::Deploying.because(format!("Stopping; allocations still running: {active}")),
@@ -108,12 +108,17 @@ pub fn assess_stopped(allocations: &[Allocation]) -> Verdict {
 }
 
 impl Health {
-    fn of(verdict: Verdict, groups: Vec<GroupStatus>) -> Self {
-        Self { verdict, groups, outcome: None, troubles: Vec::new() }
+    fn of(outcome: Outcome, groups: Vec<GroupStatus>) -> Self {
+        Self { outcome, groups, conclusion: None, troubles: Vec::new() }
     }
 
-    fn ended(outcome: Outcome, subject: &Subject, groups: Vec<GroupStatus>) -> Self {
-        Self { verdict: outcome.verdict(subject.revision), groups, outcome: Some(outcome), troubles: Vec::new() }
+    fn ended(conclusion: Conclusion, subject: &Subject, groups: Vec<GroupStatus>) -> Self {
+        Self {
+            outcome: conclusion.outcome(subject.revision),
+            groups,
+            conclusion: Some(conclusion),
+            troubles: Vec::new(),
+        }
     }
 }
 
@@ -181,7 +186,7 @@ impl<'a> Subject<'a> {
         Some((self.redact)(&placement(failure)))
     }
 
-    fn blocked(&self, group: &str) -> Verdict {
+    fn blocked(&self, group: &str) -> Outcome {
         let why = self.placement_failure(group).unwrap_or_else(|| "no node is eligible".to_owned());
         Reason::PlacementBlocked.because(format!("Group {group} cannot be placed: {why}"))
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Group, Health, Subject, clause, rollout_trouble, task, worst_first};
 use crate::api::annotation;
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 use crate::kinds::job::api::{Ending, GroupStatus, Trouble, TroubleKind};
 use crate::nomad::jobs::{items, named};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, TaskState};
@@ -51,17 +51,17 @@ pub fn assess(subject: &Subject) -> Health {
             Health::ended(Ending::DeploymentFailed.because(message), subject, groups)
         }
         None => {
-            let mut verdict = verdict(subject, &tallies, &trouble);
-            if let Some(delay) = short().filter_map(|tally| tally.ripens_in).min().filter(|_| !verdict.is_ready()) {
-                verdict = verdict.recheck_in(delay);
+            let mut outcome = outcome(subject, &tallies, &trouble);
+            if let Some(delay) = short().filter_map(|tally| tally.ripens_in).min().filter(|_| !outcome.is_ready()) {
+                outcome = outcome.recheck_in(delay);
             }
-            Health::of(verdict, groups)
+            Health::of(outcome, groups)
         }
     };
     Health { troubles, ..health }
 }
 
-fn verdict(subject: &Subject, tallies: &[Tally], trouble: &str) -> Verdict {
+fn outcome(subject: &Subject, tallies: &[Tally], trouble: &str) -> Outcome {
     let (job, runtime, revision) = (subject.job, subject.runtime, subject.revision);
     let rollout = runtime.deployment.as_ref().filter(|deployment| deployment.is_under_way());
     if rollout.is_some_and(Deployment::awaits_promotion) && trouble.is_empty() {
@@ -193,11 +193,11 @@ fn time_to_healthy(
     inherited: Option<&Trouble>,
     subject: &Subject,
 ) -> Option<Duration> {
-    let verdict = allocation.deployment_status.healthy;
+    let outcome = allocation.deployment_status.healthy;
     let tasks = || allocation.task_states.values();
     if allocation.client_status != ClientStatus::Running
-        || verdict == Some(false)
-        || verdict.is_none() && subject.is_rolling_out()
+        || outcome == Some(false)
+        || outcome.is_none() && subject.is_rolling_out()
         || tasks().any(|task| task.failed)
         || allocation
             .task_states
@@ -208,7 +208,7 @@ fn time_to_healthy(
         return None;
     }
     let at_least = inherited.map_or(Duration::ZERO, Trouble::probation);
-    let at_least = if verdict.is_none() { at_least.max(min_healthy) } else { at_least };
+    let at_least = if outcome.is_none() { at_least.max(min_healthy) } else { at_least };
     Some(tasks().filter_map(|task| time_left(task, min_healthy, at_least, subject)).max().unwrap_or_default())
 }
 

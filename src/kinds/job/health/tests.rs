@@ -142,18 +142,18 @@ fn each_state_has_its_reason_and_its_words() {
         ("sysbatch", 1, "dead", &["complete", "failed"], JobFailed, "1 of 2"),
     ];
     for (scheduler, count, facts, allocations, reason, part) in table {
-        let verdict = judge(scheduler, count, facts, allocations).verdict;
+        let outcome = judge(scheduler, count, facts, allocations).outcome;
         assert!(
-            verdict.reason == reason && verdict.message.contains(part),
-            "{scheduler} {facts} {allocations:?}: {verdict:?}"
+            outcome.reason == reason && outcome.message.contains(part),
+            "{scheduler} {facts} {allocations:?}: {outcome:?}"
         );
     }
 }
 
 #[test]
 fn an_allocation_that_only_needs_time_is_looked_at_again_when_it_has_had_it() {
-    let next = judge("service", 1, "successful", &["restarted young"]).verdict.next;
-    assert_eq!(next, crate::api::verdict::Next::After(std::time::Duration::from_secs(6)));
+    let next = judge("service", 1, "successful", &["restarted young"]).outcome.next;
+    assert_eq!(next, crate::api::outcome::Next::After(std::time::Duration::from_secs(6)));
 }
 
 proptest! {
@@ -170,7 +170,7 @@ proptest! {
     ) {
         let good = if scheduler.ends_with("batch") { "complete" } else { "ok" };
         let needed = if scheduler.starts_with("sys") { 1 } else { count as usize };
-        if judge(scheduler, count, &facts.join(" "), &allocations).verdict.is_ready() {
+        if judge(scheduler, count, &facts.join(" "), &allocations).outcome.is_ready() {
             prop_assert!(allocations.iter().filter(|words| **words == good).count() >= needed);
         }
     }

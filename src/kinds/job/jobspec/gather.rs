@@ -2,7 +2,7 @@
 
 use super::invalid;
 use crate::api::common::SourceRef;
-use crate::api::verdict::{Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::k8s::{Lookup, Named, SourceKind};
 use crate::kinds::job::api::{JobSpec, JobspecFrom};
 

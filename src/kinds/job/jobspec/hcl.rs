@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::lexer::{Kind, Token, lex};
 use super::{invalid, too_deep};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 
 /// Nomad's time to parse a heredoc grows with the square of its lines, and it goes on after we give up.
 const MAX_HEREDOC_LINES: usize = 50_000;
@@ -18,7 +18,7 @@ pub struct Hcl {
     /// Where the literal text of strings and heredocs is.
     pub literals: Vec<Range<usize>>,
     /// The source without comments, blank lines or indentation.
-    pub essence: String,
+    pub normalized: String,
     pub is_balanced: bool,
     /// The label of each job block, and its namespace if that is a plain string.
     pub jobs: Vec<(String, Option<String>)>,
@@ -57,7 +57,7 @@ impl Hcl {
                 .filter(|token| token.kind == Kind::Text)
                 .map(|token| token.start()..token.end())
                 .collect(),
-            essence: if lexed.is_balanced { essence(&source, tokens) } else { source.clone() },
+            normalized: if lexed.is_balanced { normalized(&source, tokens) } else { source.clone() },
             is_balanced: lexed.is_balanced,
             source,
         })
@@ -222,8 +222,8 @@ pub fn normalise_path(path: &str) -> String {
 }
 
 /// Revisions are named by a digest of this, so its form must never change.
-fn essence(source: &str, tokens: &[Token]) -> String {
-    let mut essence = String::new();
+fn normalized(source: &str, tokens: &[Token]) -> String {
+    let mut normalized = String::new();
     let mut end = 0;
     let mut on_new_line = false;
     for token in tokens {
@@ -231,13 +231,13 @@ fn essence(source: &str, tokens: &[Token]) -> String {
             on_new_line = true;
             continue;
         }
-        if !essence.is_empty() && token.start() > end {
-            essence.push(if on_new_line { '\n' } else { ' ' });
+        if !normalized.is_empty() && token.start() > end {
+            normalized.push(if on_new_line { '\n' } else { ' ' });
         }
-        essence.push_str(token.text(source));
+        normalized.push_str(token.text(source));
         (end, on_new_line) = (token.end(), false);
     }
-    essence
+    normalized
 }
 
 #[cfg(test)]
@@ -310,11 +310,11 @@ mod tests {
     }
 
     #[test]
-    fn the_essence_ignores_layout_and_keeps_every_literal() {
-        let tidy = "a = \"x  # y\"\nb = <<E\n  # kept\n\nE\nc {\nd = 1\n}";
+    fn the_normalized_text_ignores_layout_and_keeps_every_literal() {
+        let plain = "a = \"x  # y\"\nb = <<E\n  # kept\n\nE\nc {\nd = 1\n}";
         let noisy = "// lead\n\n  a  = \"x  # y\" # c\nb = <<E\n  # kept\n\nE\n/* m\nn */\nc {\n\td = 1 \n}\n";
-        assert_eq!(scan(noisy).essence, tidy);
-        assert_eq!(scan("a = 1 /* open").essence, "a = 1 /* open");
+        assert_eq!(scan(noisy).normalized, plain);
+        assert_eq!(scan("a = 1 /* open").normalized, "a = 1 /* open");
     }
 
     #[test]

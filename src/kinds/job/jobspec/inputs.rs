@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::gather::Gathered;
 use super::hcl::{Function, Hcl, normalise_path};
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::k8s::{Named, SourceKind};
 use crate::kinds::job::api::JobSpec;
 use crate::text::{digest_json, list};
@@ -54,7 +54,7 @@ impl Inputs {
             Some(job) => Jobspec::Json(job),
             None => {
                 let hcl = Hcl::scan(source)?;
-                if hcl.essence.is_empty() {
+                if hcl.normalized.is_empty() {
                     return Err(invalid("The jobspec is empty; it needs a job block"));
                 }
                 variables = used_variables(&hcl, spec, &gathered.variables)?;
@@ -66,7 +66,7 @@ impl Inputs {
         };
         let digest = digest_json(json!({
             "jobspec": match &jobspec {
-                Jobspec::Hcl(hcl) => json!(hcl.essence),
+                Jobspec::Hcl(hcl) => json!(hcl.normalized),
                 Jobspec::Json(job) => job.clone(),
             },
             "variables": values(&variables),

@@ -19,16 +19,16 @@ pub use json::drop_unknown_keys;
 pub use render::{Rendered, render};
 pub use screen::Screen;
 
-use crate::api::verdict::{Reason, Verdict};
+use crate::api::outcome::{Outcome, Reason};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 100;
 
-fn invalid(message: impl Into<String>) -> Verdict {
+fn invalid(message: impl Into<String>) -> Outcome {
     Reason::InvalidSpec.because(message)
 }
 
-fn too_deep(what: &str) -> Verdict {
+fn too_deep(what: &str) -> Outcome {
     invalid(format!("{what} is nested deeper than the limit of {MAX_DEPTH} levels; flatten it"))
 }
 

@@ -64,7 +64,7 @@ impl Inputs {
     pub(super) fn all_texts(&self, job: Option<&Job>) -> (String, String) {
         let (mut public, mut secret) = (String::new(), String::new());
         match (&self.jobspec.value, self.jobspec.is_secret) {
-            (Jobspec::Hcl(hcl), false) => public += &hcl.essence,
+            (Jobspec::Hcl(hcl), false) => public += &hcl.normalized,
             (Jobspec::Json(job), false) => public += &job.to_string(),
             (Jobspec::Hcl(hcl), true) => {
                 hcl.literals.iter().for_each(|span| add(&mut secret, &hcl.source[span.clone()]))

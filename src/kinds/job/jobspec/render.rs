@@ -7,7 +7,7 @@ use serde_json::json;
 use super::hcl::{Function, Hcl};
 use super::inputs::{Inputs, Jobspec, values};
 use super::{invalid, json};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Connection;
 use crate::kinds::job::canonical;
 use crate::nomad;
@@ -31,9 +31,9 @@ pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered
         Jobspec::Hcl(hcl) => (parse(connection, inputs, hcl, false).await?, None),
         Jobspec::Json(job) => {
             let checked =
-                Box::pin(json::check_keys(connection, job.clone())).await.map_err(|verdict| match verdict.reason {
-                    Reason::InvalidSpec => Verdict { message: inputs.redact(&verdict.message, None), ..verdict },
-                    _ => verdict,
+                Box::pin(json::check_keys(connection, job.clone())).await.map_err(|outcome| match outcome.reason {
+                    Reason::InvalidSpec => Outcome { message: inputs.redact(&outcome.message, None), ..outcome },
+                    _ => outcome,
                 });
             (Job(checked?), None)
         }

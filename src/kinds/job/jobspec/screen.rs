@@ -33,7 +33,7 @@ impl Screen {
         }
         // Numbers too are secret in a jobspec that is.
         match &inputs.jobspec.value {
-            Jobspec::Hcl(hcl) if inputs.jobspec.is_secret => secret += &format!("\n{}", hcl.essence),
+            Jobspec::Hcl(hcl) if inputs.jobspec.is_secret => secret += &format!("\n{}", hcl.normalized),
             Jobspec::Json(job) if inputs.jobspec.is_secret => secret += &format!("\n{job}"),
             _ => {}
         }

@@ -9,7 +9,7 @@ use super::hcl::{Function, Hcl};
 use super::inputs::decode;
 use super::variables::{Values, read_flag};
 use super::{Gathered, Inputs, MAX_BYTES, invalid, json};
-use crate::api::verdict::Result;
+use crate::api::outcome::Result;
 use crate::controller::Kind;
 use crate::k8s::{Source, SourceKey, SourceKind};
 use crate::kinds::job::JobKind;

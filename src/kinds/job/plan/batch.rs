@@ -3,7 +3,7 @@
 
 use super::{Cause, Clearing, Facts, Need, Remark, Step};
 use crate::api::common::AdoptionPolicy;
-use crate::kinds::job::api::{Ending, Outcome, RerunPolicy};
+use crate::kinds::job::api::{Conclusion, Ending, RerunPolicy};
 use crate::kinds::job::record::Record;
 use crate::nomad::jobs::JobType;
 
@@ -22,7 +22,7 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
     let earlier = facts.history().filter(|earlier| is_new && earlier.runs_once && has_run(facts, earlier));
 
     if is_declared_done(facts, &record) {
-        let mut record = Record { stopped: false, pending: None, outcome: Some(declared()), ..record };
+        let mut record = Record { stopped: false, pending: None, conclusion: Some(declared()), ..record };
         if let Some(live) = facts.live
             && !facts.differs()?
         {
@@ -36,7 +36,7 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
     {
         return match earlier {
             Some(earlier) if earlier.vouches_for(live, facts.spec.count_policy) => {
-                follow(facts, Record { outcome: earlier.outcome.clone(), live: earlier.live.clone(), ..record })
+                follow(facts, Record { conclusion: earlier.conclusion.clone(), live: earlier.live.clone(), ..record })
             }
             _ => Ok(Step::Keep { record: facts.adopted(live)?, uses_retry: earlier.is_none(), remark: None }),
         };
@@ -78,17 +78,17 @@ fn is_foreign(facts: &Facts) -> bool {
         && facts.spec.adoption_policy != AdoptionPolicy::Always
 }
 
-fn declared() -> Outcome {
+fn declared() -> Conclusion {
     Ending::Completed.because("The already-ran annotation says that this revision is done")
 }
 
 fn settle_unconfirmed(facts: &Facts, record: &mut Record) {
     let unknown =
         Ending::OutcomeUnknown.because("The job may have been submitted, and Nomad does not have it as it was sent");
-    let outcome = record.outcome.clone().unwrap_or(unknown);
+    let conclusion = record.conclusion.clone().unwrap_or(unknown);
     let ours =
         facts.live.filter(|live| record.live.as_ref().is_some_and(|known| known.create_index == live.create_index()));
-    record.end(ours, outcome);
+    record.end(ours, conclusion);
 }
 
 /// For the current revision, once it has been submitted.
@@ -105,16 +105,16 @@ fn follow(facts: &Facts, mut record: Record) -> Result<Step, Need> {
             }
         }
     }
-    if record.outcome.is_none() && facts.live.is_none_or(|live| !record.owns(live)) {
-        record.outcome =
+    if record.conclusion.is_none() && facts.live.is_none_or(|live| !record.owns(live)) {
+        record.conclusion =
             Some(Ending::OutcomeUnknown.because("Nomad dropped the job before the operator saw how it ended"));
     }
     // A retry waits for the run under way to end.
-    if facts.retry && record.outcome.is_some() {
+    if facts.retry && record.conclusion.is_some() {
         return run(facts, record, Cause::Retry);
     }
     if record.ending().is_some_and(|ending| ending != Ending::Completed) && is_declared_done(facts, &record) {
-        record.outcome = Some(declared());
+        record.conclusion = Some(declared());
     }
     Ok(Step::Keep { record, uses_retry: false, remark })
 }

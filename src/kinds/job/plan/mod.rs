@@ -235,6 +235,6 @@ impl Facts<'_> {
     fn intent(&self, record: Record) -> Record {
         let pending =
             Pending { index: self.live_index(), version: Some(self.live.map_or(0, |live| live.version() + 1)) };
-        Record { pending: Some(pending), stopped: self.spec.stopped, outcome: None, ..record }
+        Record { pending: Some(pending), stopped: self.spec.stopped, conclusion: None, ..record }
     }
 }

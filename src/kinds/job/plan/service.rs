@@ -37,7 +37,7 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
         && record.ending() != Some(Ending::RolledBack)
         && let Some(version) = facts.learned.rollback.ok_or(Need::Rollback)?
     {
-        let cause = record.outcome.as_ref().map_or(String::new(), |failure| format!(". {}", failure.message));
+        let cause = record.conclusion.as_ref().map_or(String::new(), |failure| format!(". {}", failure.message));
         let message =
             format!("Revision {} failed, and Nomad rolled back to job version {version}{cause}", record.revision);
         record.end(Some(live), Ending::RolledBack.because(message));
@@ -61,14 +61,14 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
             let has_failed = record.ending() == Some(Ending::DeploymentFailed) && !stopped;
             if has_failed && (facts.retry || unsent) {
                 // The outcome stays in the intent, so that a crash cannot lose the retry.
-                return Ok(Step::Redeploy(Record { outcome: record.outcome.clone(), ..facts.intent(record) }));
+                return Ok(Step::Redeploy(Record { conclusion: record.conclusion.clone(), ..facts.intent(record) }));
             }
-            let outcome = record.outcome.take().filter(|_| has_failed && record.pending.is_none());
+            let conclusion = record.conclusion.take().filter(|_| has_failed && record.pending.is_none());
             record.confirm(live, facts.spec.count_policy);
-            return Ok(keep(Record { stopped, outcome, ..record }));
+            return Ok(keep(Record { stopped, conclusion, ..record }));
         }
         // Nomad collects stopped jobs, and there is no point in registering one again.
-        None if stopped && !unsent => return Ok(keep(Record { stopped, pending: None, outcome: None, ..record })),
+        None if stopped && !unsent => return Ok(keep(Record { stopped, pending: None, conclusion: None, ..record })),
         _ => {}
     }
 
@@ -78,7 +78,7 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
         Cause::Retry
     } else if unsent {
         Cause::Resume
-    } else if record.outcome.is_some() {
+    } else if record.conclusion.is_some() {
         return Ok(Step::Hold(record));
     } else if facts.spec.common.drift_policy == DriftPolicy::Warn {
         return Ok(Step::TolerateDrift);

@@ -11,7 +11,7 @@ use crate::kinds::seeded;
 #[derive(Clone, Copy, Debug)]
 enum Event {
     /// A pass that is killed after this many of its writes. It makes at most four.
-    Pass(u8),
+    ReconcileContext(u8),
     Edit,
     Comment,
     Retry,
@@ -24,7 +24,7 @@ enum Event {
     RewindClaim,
 }
 
-const PASS: Event = Event::Pass(9);
+const PASS: Event = Event::ReconcileContext(9);
 
 #[derive(Default)]
 struct Model {
@@ -102,7 +102,7 @@ impl Model {
         }
     }
 
-    fn pass(&mut self, writes: u8) {
+    fn cx(&mut self, writes: u8) {
         let mut record = match self.step() {
             _ if writes == 0 => return,
             Step::Submit { mut intent, .. } | Step::Redeploy(mut intent) => {
@@ -138,14 +138,14 @@ impl Model {
             Step::NotOwned | Step::StoppedOutside | Step::TolerateDrift => return,
         };
         if record.is_spent()
-            && record.outcome.is_none()
+            && record.conclusion.is_none()
             && (self.is_finished || self.job.as_ref().is_some_and(Job::is_stopped))
         {
-            record.outcome = Some(if self.is_finished { Ending::Completed } else { Ending::JobFailed }.because(""));
+            record.conclusion = Some(if self.is_finished { Ending::Completed } else { Ending::JobFailed }.because(""));
         }
         if writes > 3 {
-            let Record { inputs, job, at, outcome, .. } = record.clone();
-            self.status = Some(Applied { inputs, job, at, ran: record.is_spent(), outcome, ..Applied::default() });
+            let Record { inputs, job, at, conclusion, .. } = record.clone();
+            self.status = Some(Applied { inputs, job, at, ran: record.is_spent(), conclusion, ..Applied::default() });
         }
         self.claim = Some(record);
     }
@@ -154,7 +154,7 @@ impl Model {
         let status_is_current =
             self.status.as_ref().zip(self.claim.as_ref()).is_some_and(|(status, claim)| status.at == claim.at);
         match event {
-            Event::Pass(writes) => self.pass(writes),
+            Event::ReconcileContext(writes) => self.cx(writes),
             Event::Edit => (self.content, self.edits, self.asks) = (self.content + 1, self.edits + 1, self.asks + 1),
             Event::Comment => self.edits += 1,
             Event::Retry => (self.retry, self.asks) = (true, self.asks + 1),
@@ -191,10 +191,10 @@ fn the_rules_for_a_service() {
         (json!({}), &[PASS, Comment], "Keep"),
         (json!({}), &[PASS, Retry], "Keep"),
         (json!({}), &[PASS, Edit], "Submit NewRevision"),
-        (json!({}), &[Pass(1)], "Submit Resume"),
-        (json!({}), &[Pass(2)], "Keep"),
-        (json!({}), &[Pass(1), OutsideEdit], "NotOwned"),
-        (json!({}), &[Pass(1), OutsideEdit, Edit, Retry], "NotOwned"),
+        (json!({}), &[ReconcileContext(1)], "Submit Resume"),
+        (json!({}), &[ReconcileContext(2)], "Keep"),
+        (json!({}), &[ReconcileContext(1), OutsideEdit], "NotOwned"),
+        (json!({}), &[ReconcileContext(1), OutsideEdit, Edit, Retry], "NotOwned"),
         (json!({}), &[PASS, OutsideEdit], "Submit Repair"),
         (json!({}), &[PASS, Collect], "Submit Repair"),
         (json!({}), &[PASS, ToggleStopped], "Submit Stop"),
@@ -203,9 +203,9 @@ fn the_rules_for_a_service() {
         (json!({"adoptionPolicy": "Never"}), &[OutsideEdit, OutsideStop], "Submit NewRevision"),
         (json!({"adoptionPolicy": "Always"}), &[OutsideEdit], "Submit NewRevision"),
         (json!({"driftPolicy": "Warn"}), &[PASS, OutsideEdit, Comment], "TolerateDrift"),
-        (json!({"driftPolicy": "Warn"}), &[PASS, Edit, Pass(1)], "Submit Resume"),
+        (json!({"driftPolicy": "Warn"}), &[PASS, Edit, ReconcileContext(1)], "Submit Resume"),
         (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Edit], "StoppedOutside"),
-        (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Retry, Pass(1)], "Submit Resume"),
+        (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Retry, ReconcileContext(1)], "Submit Resume"),
     ];
     for (spec, events, expected) in table {
         assert_eq!(name(&Model::new("service", spec.clone(), events).step()), expected, "{spec} {events:?}");
@@ -240,15 +240,15 @@ fn the_rules_for_a_batch_job() {
         ("batch", json!({}), &[PASS, Finish, PASS, Collect, Comment], "Keep Some(Completed)"),
         ("batch", json!({}), &[PASS, Finish, PASS, Collect, RewindClaim], "Keep Some(Completed)"),
         ("batch", json!({}), &[PASS, Collect], "Keep Some(OutcomeUnknown)"),
-        ("batch", json!({}), &[Pass(1)], "Keep Some(OutcomeUnknown)"),
-        ("batch", json!({}), &[PASS, Edit, Pass(1)], "Submit Resume"),
+        ("batch", json!({}), &[ReconcileContext(1)], "Keep Some(OutcomeUnknown)"),
+        ("batch", json!({}), &[PASS, Edit, ReconcileContext(1)], "Submit Resume"),
         ("batch", json!({}), &[PASS, OutsideEdit], "Keep Some(Drifted)"),
         ("batch", json!({}), &[PASS, Retry], "Keep"),
         ("batch", json!({}), &[PASS, Finish, PASS, Retry], "MakeWay Stop"),
         ("batch", json!({}), &[PASS, Finish, PASS, Retry, PASS], "Submit Retry"),
         ("sysbatch", json!({}), &[PASS, Finish, PASS, Retry, PASS], "MakeWay Purge"),
         ("batch", json!({}), &[PASS, ToggleStopped], "Halt"),
-        ("batch", json!({}), &[Pass(1), OutsideEdit, PASS, Edit], "NotOwned"),
+        ("batch", json!({}), &[ReconcileContext(1), OutsideEdit, PASS, Edit], "NotOwned"),
         (
             "batch",
             json!({"rerunPolicy": "OnRetry"}),
@@ -289,7 +289,7 @@ fn histories() -> impl Strategy<Value = (Value, Vec<Event>)> {
     use Event::*;
     let others =
         vec![Edit, Comment, Retry, ToggleStopped, OutsideEdit, OutsideStop, Finish, Collect, LoseStatus, RewindClaim];
-    let event = prop_oneof![(1..6_u8).prop_map(Pass), prop::sample::select(others)];
+    let event = prop_oneof![(1..6_u8).prop_map(ReconcileContext), prop::sample::select(others)];
     let specs = vec![
         json!({}),
         json!({"adoptionPolicy": "Always"}),

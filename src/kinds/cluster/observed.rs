@@ -9,9 +9,9 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::certificates::text;
-use super::estate::{Estate, Sort, is_terminating};
-use super::goal::Version;
+use super::desired::Version;
 use super::names::{ByRole, HTTP_PORT, REVISION, RPC_PORT, Role};
+use super::owned::{OwnedResources, ResourceType, is_terminating};
 use super::state::State;
 use crate::nomad::jobs::items;
 use crate::nomad::nodes::NodeStub;
@@ -29,7 +29,7 @@ pub struct Memory {
 }
 
 #[derive(Default)]
-pub struct View {
+pub struct Observed {
     pub members: ByRole<Vec<Member>>,
     /// The ordinal of the server that says it leads, and that Raft's other reads came from.
     pub leader: Option<usize>,
@@ -111,22 +111,22 @@ impl Member {
     }
 }
 
-impl View {
-    pub async fn take(estate: &Estate, state: &State, memory: &mut Memory) -> Self {
-        let names = &estate.names;
+impl Observed {
+    pub async fn take(owned: &OwnedResources, state: &State, memory: &mut Memory) -> Self {
+        let names = &owned.names;
         let member = |role, ordinal| {
             let name = names.member(role, ordinal);
-            Member { pod: estate.get(Sort::Pod, &name).map(Pod::of), name, ..Member::default() }
+            Member { pod: owned.get(ResourceType::Pod, &name).map(Pod::of), name, ..Member::default() }
         };
         let members = ByRole::with(|role| {
             (0..state.sets[role].replicas).map(|ordinal| member(role, ordinal)).collect::<Vec<_>>()
         });
-        let mut view = Self { members, ..Self::default() };
+        let mut observed = Self { members, ..Self::default() };
 
         let addresses: Vec<Option<IpAddr>> =
-            view.members.servers.iter().map(|server| estate.service_ip(&server.name)).collect();
+            observed.members.servers.iter().map(|server| owned.service_ip(&server.name)).collect();
         memory.clients.retain(|ip, _| addresses.contains(&Some(*ip)));
-        let reach: Vec<_> = addresses.iter().map(|ip| memory.reach(estate, state, *ip)).collect();
+        let reach: Vec<_> = addresses.iter().map(|ip| memory.reach(owned, state, *ip)).collect();
         let replies = join_all(reach.into_iter().map(async |client| {
             let client = client?;
             let (leader, agent) = tokio::join!(client.leader_seen(), client.agent());
@@ -136,8 +136,8 @@ impl View {
 
         let answered =
             || replies.iter().enumerate().filter_map(|(ordinal, reply)| Some((ordinal, reply.as_ref().ok()?)));
-        view.has_elected = answered().any(|(_, (leader, ..))| !leader.is_empty());
-        view.is_denied = answered().any(|(_, (_, agent, _))| matches!(agent, Err(nomad::Error::Denied(_))));
+        observed.has_elected = answered().any(|(_, (leader, ..))| !leader.is_empty());
+        observed.is_denied = answered().any(|(_, (_, agent, _))| matches!(agent, Err(nomad::Error::Denied(_))));
         let leading =
             answered().filter_map(|(ordinal, (_, agent, client))| Some((ordinal, agent.as_ref().ok()?, client)));
         let leading = leading.filter(|(_, agent, _)| agent.is_leader()).max_by_key(|(_, agent, _)| agent.raft("term"));
@@ -145,13 +145,14 @@ impl View {
         if let Some((ordinal, _, client)) = leading
             && let Ok(read) = tokio::try_join!(client.raft_peers(), client.autopilot_peers(), client.nodes(None, None))
         {
-            (view.leader, view.peers, health, view.nodes) = (Some(ordinal), read.0, read.1, read.2.items);
+            (observed.leader, observed.peers, health, observed.nodes) = (Some(ordinal), read.0, read.1, read.2.items);
         }
 
         let raft_address = |ordinal: usize| addresses[ordinal].map(raft_address);
-        let leader = view.leader.and_then(raft_address);
-        for (ordinal, (server, reply)) in view.members.servers.iter_mut().zip(replies).enumerate() {
-            server.peer = view.peers.iter().find(|peer| Some(&peer.address) == raft_address(ordinal).as_ref()).cloned();
+        let leader = observed.leader.and_then(raft_address);
+        for (ordinal, (server, reply)) in observed.members.servers.iter_mut().zip(replies).enumerate() {
+            server.peer =
+                observed.peers.iter().find(|peer| Some(&peer.address) == raft_address(ordinal).as_ref()).cloned();
             let in_nomad = match reply {
                 Err(error) => Some(format!("cannot be reached ({})", clip(&error.to_string(), 200))),
                 Ok((seen, agent, client)) => {
@@ -171,10 +172,14 @@ impl View {
             };
             server.trouble = server.pod_trouble().or(in_nomad).or(server.probe_trouble());
         }
-        for client in &mut view.members.clients {
+        for client in &mut observed.members.clients {
             // One that lost its volume has left an older node of the same name behind.
-            client.node =
-                view.nodes.iter().filter(|node| node.name == client.name).max_by_key(|node| node.create_index).cloned();
+            client.node = observed
+                .nodes
+                .iter()
+                .filter(|node| node.name == client.name)
+                .max_by_key(|node| node.create_index)
+                .cloned();
             let in_nomad = match &client.node {
                 None => Some("is not a node of Nomad yet".to_owned()),
                 Some(node) if node.status != "ready" => Some(format!("is {} in Nomad", clip(&node.status, 32))),
@@ -184,8 +189,8 @@ impl View {
             client.version =
                 client.node.as_ref().filter(|_| client.trouble.is_none()).and_then(|it| Version::parse(&it.version));
         }
-        view.call_clients(term, memory).await;
-        view
+        observed.call_clients(term, memory).await;
+        observed
     }
 
     /// A new leader gives every node five minutes to report, so `ready` may be about one that is
@@ -228,9 +233,9 @@ impl View {
 }
 
 impl Memory {
-    fn reach(&mut self, estate: &Estate, state: &State, ip: Option<IpAddr>) -> nomad::Result<Client> {
+    fn reach(&mut self, owned: &OwnedResources, state: &State, ip: Option<IpAddr>) -> nomad::Result<Client> {
         let ip = ip.ok_or_else(|| nomad::Error::Unreachable("it has no Service".to_owned()))?;
-        let (fixed, access) = (&state.fixed, estate.secret(&estate.names.of("access")).unwrap_or_default());
+        let (fixed, access) = (&state.fixed, owned.secret(&owned.names.of("access")).unwrap_or_default());
         let settings = Settings {
             addresses: vec![format!("{}://{}", fixed.scheme(), SocketAddr::new(ip, HTTP_PORT))],
             token: Some(text(&access, "token")),
@@ -241,7 +246,7 @@ impl Memory {
         if let Some((_, client)) = self.clients.get(&ip).filter(|(kept, _)| *kept == settings) {
             return Ok(client.clone());
         }
-        let client = Client::new(&settings, estate.fence.clone()).map_err(nomad::Error::Unreachable)?;
+        let client = Client::new(&settings, owned.leader_guard.clone()).map_err(nomad::Error::Unreachable)?;
         client.assume_nomad();
         self.clients.insert(ip, (settings, client.clone()));
         Ok(client)

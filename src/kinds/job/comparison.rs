@@ -11,13 +11,13 @@ use super::jobspec::{Inputs, Rendered, render};
 use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
 use super::record::{Live, Record};
 use super::{canonical, remove};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::nomad::Client;
 use crate::nomad::jobs::{Job, JobKey};
 use crate::nomad::plan::{JobPlan, Updates};
 
-pub struct Case<'a> {
+pub struct JobComparison<'a> {
     pub spec: &'a JobSpec,
     pub inputs: &'a Inputs,
     pub access: &'a Access,
@@ -49,7 +49,7 @@ pub struct Rollback {
     pub to: u64,
 }
 
-impl<'a> Case<'a> {
+impl<'a> JobComparison<'a> {
     /// Of a job that nobody owns, and that Nomad does not have.
     pub fn new(
         spec: &'a JobSpec,
@@ -152,7 +152,7 @@ impl<'a> Case<'a> {
     /// A job that runs must not stall because an upgraded Nomad would no longer take its jobspec.
     async fn audit(&mut self) -> Result<Option<Difference>> {
         match self.compare().await {
-            Err(verdict) if matches!(verdict.reason, Reason::InvalidSpec | Reason::PermissionDenied) => Ok(None),
+            Err(outcome) if matches!(outcome.reason, Reason::InvalidSpec | Reason::PermissionDenied) => Ok(None),
             compared => Ok(Some(compared?.1)),
         }
     }
@@ -220,7 +220,7 @@ impl<'a> Case<'a> {
         }
         let plan = self.client.plan_job(&self.key, job).await.map_err(|error| self.refusal(error))?;
         if plan.job_modify_index != self.live.as_ref().map_or(0, Job::spec_index) {
-            return Err(Verdict::raced("The job in Nomad"));
+            return Err(Outcome::raced("The job in Nomad"));
         }
         Ok(plan)
     }

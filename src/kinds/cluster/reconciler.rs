@@ -4,93 +4,93 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use super::build;
-use super::estate::{Estate, Life, Sort};
-use super::goal::{Goal, bytes};
+use super::desired::{Desired, bytes};
 use super::names::{ROLES, Role, volume_of};
+use super::observed::Observed;
+use super::owned::{Life, OwnedResources, ResourceType};
 use super::state::State;
-use super::view::View;
-use crate::api::verdict::{Reason, Result, Verdict};
-use crate::controller::Pass;
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::controller::ReconcileContext;
 use crate::nomad::{self, Client};
 
 /// How soon to look again while something is under way.
 pub const SOON: Duration = Duration::from_secs(1);
 
-pub struct Session<'a> {
-    pub pass: &'a mut Pass,
-    pub goal: &'a Goal,
-    pub view: &'a View,
-    pub estate: &'a mut Estate,
+pub struct ClusterReconciler<'a> {
+    pub cx: &'a mut ReconcileContext,
+    pub desired: &'a Desired,
+    pub observed: &'a Observed,
+    pub owned: &'a mut OwnedResources,
     pub state: &'a mut State,
     /// There is a retry token that has not been used.
     pub is_retried: bool,
 }
 
-impl Session<'_> {
+impl ClusterReconciler<'_> {
     pub fn leader(&self) -> Result<&Client> {
-        self.view.leader_client().ok_or_else(|| self.waiting("there is no leader"))
+        self.observed.leader_client().ok_or_else(|| self.waiting("there is no leader"))
     }
 
     pub fn is_overdue(&self) -> bool {
-        self.pass.now.duration_since(self.state.since).as_secs_f64() >= self.goal.step_timeout.as_secs_f64()
+        self.cx.now.duration_since(self.state.since).as_secs_f64() >= self.desired.step_timeout.as_secs_f64()
     }
 
     /// The verdict while `what` holds a step up.
-    pub fn waiting(&self, what: &str) -> Verdict {
+    pub fn waiting(&self, what: &str) -> Outcome {
         if !self.is_overdue() {
             return Reason::Deploying.because(format!("Waiting: {what}")).recheck_in(SOON);
         }
         Reason::Timeout.because(format!(
             "Stopped after spec.upgrade.stepTimeout ({}): {what}. No other member is touched. It goes on when that has \
              passed, or when the spec is corrected",
-            self.goal.spec.upgrade.step_timeout
+            self.desired.spec.upgrade.step_timeout
         ))
     }
 
     /// A call that keeps failing holds a step up like any other check.
-    pub fn in_time(&self, verdict: Verdict) -> Verdict {
-        if verdict.reason == Reason::NomadUnavailable && !self.state.is_settled {
-            self.waiting(&verdict.message)
+    pub fn in_time(&self, outcome: Outcome) -> Outcome {
+        if outcome.reason == Reason::NomadUnavailable && !self.state.is_settled {
+            self.waiting(&outcome.message)
         } else {
-            verdict
+            outcome
         }
     }
 
     pub async fn save(&mut self) -> Result<()> {
-        self.state.save(self.estate).await
+        self.state.save(self.owned).await
     }
 
     /// Notes what the view shows of the cluster's history.
     pub async fn remember(&mut self) -> Result<()> {
-        let (state, view) = (&mut *self.state, self.view);
+        let (state, observed) = (&mut *self.state, self.observed);
         // A server's probe passes only under a leader, which tells even an operator that cannot reach it.
-        let is_probed = view
+        let is_probed = observed
             .members
             .servers
             .iter()
             .any(|server| server.pod.as_ref().is_some_and(|pod| pod.is_ready && !pod.is_terminating));
-        state.is_formed |= view.has_elected || is_probed;
-        state.is_secured |= view.leader.is_some();
-        state.version = view.versions(Role::Server).max().or(state.version);
+        state.is_formed |= observed.has_elected || is_probed;
+        state.is_secured |= observed.leader.is_some();
+        state.version = observed.versions(Role::Server).max().or(state.version);
         self.save().await
     }
 
     pub async fn bootstrap(&mut self) -> Result<()> {
-        let view = self.view;
-        if !view.is_denied || !view.has_elected || view.leader.is_some() {
+        let observed = self.observed;
+        if !observed.is_denied || !observed.has_elected || observed.leader.is_some() {
             return Ok(());
         }
-        let access = self.estate.names.of("access");
-        let token = super::certificates::text(&self.estate.secret(&access).unwrap_or_default(), "token");
-        let Some(server) = view.members.servers.iter().find_map(|server| server.client.as_ref()) else { return Ok(()) };
+        let access = self.owned.names.of("access");
+        let token = super::certificates::text(&self.owned.secret(&access).unwrap_or_default(), "token");
+        let Some(server) = observed.members.servers.iter().find_map(|server| server.client.as_ref()) else {
+            return Ok(());
+        };
         // A follower that is behind does not know the token yet, so the leader is asked.
         if !matches!(server.is_anonymous().await, Err(nomad::Error::Denied(_))) {
             return Ok(());
         }
         match server.bootstrap_acl(token.trim()).await {
-            Ok(()) => {
-                self.pass.acted("Bootstrapped", format!("ACLs are on; the management token is in Secret {access}"))
-            }
+            Ok(()) => self.cx.acted("Bootstrapped", format!("ACLs are on; the management token is in Secret {access}")),
             Err(error)
                 if error.to_string().contains("already done")
                     && server.is_anonymous().await.is_err_and(|it| !it.is_outage()) =>
@@ -107,46 +107,46 @@ impl Session<'_> {
 
     /// Makes the objects match the state. That touches no pod, since the StatefulSets are `OnDelete`.
     pub async fn apply(&mut self) -> Result<()> {
-        let (goal, state, estate) = (self.goal, &*self.state, &mut *self.estate);
-        let names = &goal.names;
-        let ip_of = |estate: &Estate, name: &str| {
-            estate
+        let (desired, state, owned) = (self.desired, &*self.state, &mut *self.owned);
+        let names = &desired.names;
+        let ip_of = |owned: &OwnedResources, name: &str| {
+            owned
                 .service_ip(name)
                 .ok_or_else(|| Reason::Retrying.because(format!("Service {name} has no IP address")).with_backoff())
         };
         let mut servers: Vec<IpAddr> = Vec::new();
         for ordinal in 0..state.sets.servers.replicas {
-            estate
+            owned
                 .apply(
-                    Sort::Service,
+                    ResourceType::Service,
                     build::server_service(names, ordinal, state.addresses.get(ordinal)),
                     Life::Retained,
                 )
                 .await?;
-            servers.push(ip_of(estate, &names.member(Role::Server, ordinal))?);
+            servers.push(ip_of(owned, &names.member(Role::Server, ordinal))?);
         }
-        estate.apply(Sort::ConfigMap, build::members(names, state, &servers), Life::Owned).await?;
+        owned.apply(ResourceType::ConfigMap, build::members(names, state, &servers), Life::Owned).await?;
         for role in ROLES {
             let set = &state.sets[role];
             if set.replicas > 0 {
-                estate.apply(Sort::StatefulSet, build::stateful_set(names, role, set), Life::Owned).await?;
-                estate.apply(Sort::Budget, build::budget(names, role), Life::Owned).await?;
+                owned.apply(ResourceType::StatefulSet, build::stateful_set(names, role, set), Life::Owned).await?;
+                owned.apply(ResourceType::Budget, build::budget(names, role), Life::Owned).await?;
             } else {
-                estate.remove(Sort::StatefulSet, &names.set(role)).await?;
-                estate.remove(Sort::Budget, &names.set(role)).await?;
+                owned.remove(ResourceType::StatefulSet, &names.set(role)).await?;
+                owned.remove(ResourceType::Budget, &names.set(role)).await?;
             }
         }
         // Closing it again would lose its outside address.
         let is_open = state.is_secured
-            || estate.get(Sort::Service, &names.cluster).is_some_and(|live| live["spec"]["type"] != "ClusterIP");
-        estate.apply(Sort::Service, build::service(goal, is_open), Life::Owned).await?;
-        match build::client_service(goal) {
-            Some(service) => estate.apply(Sort::Service, service, Life::Owned).await?,
-            None => estate.remove(Sort::Service, &names.set(Role::Client)).await?,
+            || owned.get(ResourceType::Service, &names.cluster).is_some_and(|live| live["spec"]["type"] != "ClusterIP");
+        owned.apply(ResourceType::Service, build::service(desired, is_open), Life::Owned).await?;
+        match build::client_service(desired) {
+            Some(service) => owned.apply(ResourceType::Service, service, Life::Owned).await?,
+            None => owned.remove(ResourceType::Service, &names.set(Role::Client)).await?,
         }
         if state.is_secured {
-            let connection = build::connection(goal, state, ip_of(estate, &names.cluster)?);
-            estate.apply(Sort::Connection, connection, Life::Owned).await?;
+            let connection = build::connection(desired, state, ip_of(owned, &names.cluster)?);
+            owned.apply(ResourceType::Connection, connection, Life::Owned).await?;
         }
         self.state.addresses = servers;
         Ok(())
@@ -154,12 +154,12 @@ impl Session<'_> {
 
     pub async fn grow_volumes(&mut self) -> Result<()> {
         for role in ROLES {
-            let size = &self.goal.members[role].size;
-            for (name, volume) in self.estate.volumes(role, self.state.sets[role].replicas) {
+            let size = &self.desired.members[role].size;
+            for (name, volume) in self.owned.volumes(role, self.state.sets[role].replicas) {
                 // Kubernetes resizes only a volume that is bound.
                 if volume.is_bound && bytes(&volume.size) < bytes(size) {
-                    self.estate.grow_volume(&name, size).await?;
-                    self.pass.acted("Resized", format!("Asked for {size} for volume {name}"));
+                    self.owned.grow_volume(&name, size).await?;
+                    self.cx.acted("Resized", format!("Asked for {size} for volume {name}"));
                 }
             }
         }
@@ -167,11 +167,11 @@ impl Session<'_> {
     }
 
     /// Clears away what removed members and steps that were given up leave behind. Returns whether there was any.
-    pub async fn tidy(&mut self) -> Result<bool> {
-        let (names, estate, view) = (&self.goal.names, &*self.estate, self.view);
-        let Some(leader) = view.leader_client() else { return Ok(true) };
+    pub async fn clean_up_leftovers(&mut self) -> Result<bool> {
+        let (names, owned, observed) = (&self.desired.names, &*self.owned, self.observed);
+        let Some(leader) = observed.leader_client() else { return Ok(true) };
         let mut is_any_left = !self.state.to_undrain.is_empty();
-        for client in view.members.clients.iter().filter(|client| self.state.to_undrain.contains(&client.name)) {
+        for client in observed.members.clients.iter().filter(|client| self.state.to_undrain.contains(&client.name)) {
             if let Some(node) = &client.node {
                 leader.undrain_node(&node.id).await?;
             }
@@ -180,30 +180,30 @@ impl Session<'_> {
 
         let is_gone =
             |role, name: &str| names.ordinal(role, name).is_some_and(|it| it >= self.state.sets[role].replicas);
-        let had_pod = |name: &str| estate.get(Sort::Volume, &volume_of(name)).is_some();
-        for node in view.nodes.iter().filter(|node| is_gone(Role::Client, &node.name) && had_pod(&node.name)) {
+        let had_pod = |name: &str| owned.get(ResourceType::Volume, &volume_of(name)).is_some();
+        for node in observed.nodes.iter().filter(|node| is_gone(Role::Client, &node.name) && had_pod(&node.name)) {
             // Or else it would come back ineligible with its volume.
-            if estate.get(Sort::Pod, &node.name).is_none() {
+            if owned.get(ResourceType::Pod, &node.name).is_none() {
                 leader.purge_node(&node.id).await?;
             }
             is_any_left = true;
         }
         let removed: Vec<String> =
-            estate.names_of(Sort::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
+            owned.names_of(ResourceType::Service).into_iter().filter(|name| is_gone(Role::Server, name)).collect();
         for name in &removed {
-            let (address, volume) = (estate.service_ip(name).map(super::view::raft_address), volume_of(name));
-            if let Some(peer) = view.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {
+            let (address, volume) = (owned.service_ip(name).map(super::observed::raft_address), volume_of(name));
+            if let Some(peer) = observed.peers.iter().find(|peer| Some(&peer.address) == address.as_ref()) {
                 leader.remove_peer(peer).await?;
-            } else if estate.get(Sort::Pod, name).is_some() {
+            } else if owned.get(ResourceType::Pod, name).is_some() {
                 // It is stopping.
-            } else if estate.get(Sort::Volume, &volume).is_some() {
+            } else if owned.get(ResourceType::Volume, &volume).is_some() {
                 // Its Raft log and keyring would be stale if the name were used again.
                 leader.force_leave(&format!("{name}.{}", self.state.fixed.region)).await?;
-                estate.delete(Sort::Volume, &volume).await?;
+                owned.delete(ResourceType::Volume, &volume).await?;
             } else {
                 // For some minutes gossip would refuse a server of that name at any other address.
                 if self.is_overdue() {
-                    estate.delete(Sort::Service, name).await?;
+                    owned.delete(ResourceType::Service, name).await?;
                 }
                 continue;
             }

@@ -15,13 +15,13 @@ use kube::api::{
 };
 use serde_json::{Value, json};
 
-use super::goal::invalid;
+use super::desired::invalid;
 use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL, volume_of};
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::api::{CLUSTER_KIND, GROUP, VERSION};
-use crate::controller::Pass;
-use crate::fence::Fence;
+use crate::controller::ReconcileContext;
 use crate::k8s::{self, Error};
+use crate::leader_guard::LeaderGuard;
 use crate::nomad::jobs::items;
 use crate::text::digest_json;
 
@@ -32,7 +32,7 @@ const APPLIED: &str = "nomad-operator.dev/applied";
 pub type Data = BTreeMap<String, Vec<u8>>;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Sort {
+pub enum ResourceType {
     StatefulSet,
     Pod,
     Budget,
@@ -43,18 +43,18 @@ pub enum Sort {
     Secret,
 }
 
-const SORTS: [Sort; 8] = [
-    Sort::StatefulSet,
-    Sort::Pod,
-    Sort::Budget,
-    Sort::Connection,
-    Sort::ConfigMap,
-    Sort::Service,
-    Sort::Volume,
-    Sort::Secret,
+const RESOURCE_TYPES: [ResourceType; 8] = [
+    ResourceType::StatefulSet,
+    ResourceType::Pod,
+    ResourceType::Budget,
+    ResourceType::Connection,
+    ResourceType::ConfigMap,
+    ResourceType::Service,
+    ResourceType::Volume,
+    ResourceType::Secret,
 ];
 
-impl Sort {
+impl ResourceType {
     fn resource(self) -> ApiResource {
         let (group, version, kind) = match self {
             Self::StatefulSet => ("apps", "v1", "StatefulSet"),
@@ -82,12 +82,12 @@ pub struct Volume {
     pub is_bound: bool,
 }
 
-pub struct Estate {
+pub struct OwnedResources {
     pub names: Names,
-    pub fence: Fence,
+    pub leader_guard: LeaderGuard,
     client: kube::Client,
     uid: String,
-    objects: BTreeMap<(Sort, String), Value>,
+    objects: BTreeMap<(ResourceType, String), Value>,
 }
 
 pub fn name_of(object: &Value) -> &str {
@@ -98,7 +98,7 @@ pub fn is_terminating(object: &Value) -> bool {
     object["metadata"]["deletionTimestamp"].is_string()
 }
 
-fn explain(error: Error) -> Verdict {
+fn explain(error: Error) -> Outcome {
     match error {
         Error::Forbidden(cause) if cause.contains("\" cannot ") => Reason::PermissionDenied
             .because(format!(
@@ -112,53 +112,53 @@ fn explain(error: Error) -> Verdict {
     }
 }
 
-impl Estate {
-    pub async fn read(pass: &Pass) -> Result<Self> {
-        let ((client, fence), key) = (pass.kubernetes(), &pass.object.key);
+impl OwnedResources {
+    pub async fn read(cx: &ReconcileContext) -> Result<Self> {
+        let ((client, leader_guard), key) = (cx.kubernetes(), &cx.object.key);
         let names = Names { namespace: key.namespace.to_string(), cluster: key.name.to_string() };
-        let mut estate = Self { names, fence, client, uid: pass.object.uid.to_string(), objects: BTreeMap::new() };
+        let mut owned = Self { names, leader_guard, client, uid: cx.object.uid.to_string(), objects: BTreeMap::new() };
         // A longer name is no label value, and is refused before anything is made.
         if key.name.len() <= 63 {
             let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},!{SNAPSHOT_LABEL}", key.name));
-            let lists = SORTS.map(|sort| (estate.api(sort), &params));
+            let lists = RESOURCE_TYPES.map(|resource_type| (owned.api(resource_type), &params));
             let lists = try_join_all(lists.map(async |(api, params)| k8s::call(api.list(params)).await)).await;
-            for (sort, list) in SORTS.into_iter().zip(lists.map_err(explain)?) {
-                list.items.into_iter().for_each(|object| estate.remember(sort, object));
+            for (resource_type, list) in RESOURCE_TYPES.into_iter().zip(lists.map_err(explain)?) {
+                list.items.into_iter().for_each(|object| owned.remember(resource_type, object));
             }
         }
-        Ok(estate)
+        Ok(owned)
     }
 
-    fn api(&self, sort: Sort) -> Api<DynamicObject> {
-        Api::namespaced_with(self.client.clone(), &self.names.namespace, &sort.resource())
+    fn api(&self, resource_type: ResourceType) -> Api<DynamicObject> {
+        Api::namespaced_with(self.client.clone(), &self.names.namespace, &resource_type.resource())
     }
 
-    fn writer(&self, sort: Sort) -> Result<Api<DynamicObject>> {
+    fn writer(&self, resource_type: ResourceType) -> Result<Api<DynamicObject>> {
         let lapsed = || Error::Other("this replica is no longer the leader".to_owned()).into();
-        self.fence.is_open().then(|| self.api(sort)).ok_or_else(lapsed)
+        self.leader_guard.is_open().then(|| self.api(resource_type)).ok_or_else(lapsed)
     }
 
-    fn remember(&mut self, sort: Sort, mut object: DynamicObject) {
+    fn remember(&mut self, resource_type: ResourceType, mut object: DynamicObject) {
         object.metadata.managed_fields = None;
-        self.objects.insert((sort, object.metadata.name.clone().unwrap_or_default()), json!(object));
+        self.objects.insert((resource_type, object.metadata.name.clone().unwrap_or_default()), json!(object));
     }
 
-    pub fn get(&self, sort: Sort, name: &str) -> Option<&Value> {
-        self.objects.get(&(sort, name.to_owned()))
+    pub fn get(&self, resource_type: ResourceType, name: &str) -> Option<&Value> {
+        self.objects.get(&(resource_type, name.to_owned()))
     }
 
-    pub fn names_of(&self, sort: Sort) -> Vec<String> {
-        self.objects.keys().filter(|(its, _)| *its == sort).map(|(_, name)| name.clone()).collect()
+    pub fn names_of(&self, resource_type: ResourceType) -> Vec<String> {
+        self.objects.keys().filter(|(its, _)| *its == resource_type).map(|(_, name)| name.clone()).collect()
     }
 
     pub fn service_ip(&self, name: &str) -> Option<IpAddr> {
-        self.get(Sort::Service, name)?["spec"]["clusterIP"].as_str()?.parse().ok()
+        self.get(ResourceType::Service, name)?["spec"]["clusterIP"].as_str()?.parse().ok()
     }
 
     /// Those of the first `replicas` members, by name.
     pub fn volumes(&self, role: Role, replicas: usize) -> Vec<(String, Volume)> {
         let volume = |name: String| {
-            let claim = self.get(Sort::Volume, &name)?;
+            let claim = self.get(ResourceType::Volume, &name)?;
             let size = claim["spec"]["resources"]["requests"]["storage"].as_str()?.to_owned();
             Some((name, Volume { size, is_bound: claim["status"]["phase"] == "Bound" }))
         };
@@ -166,12 +166,12 @@ impl Estate {
     }
 
     pub fn secret(&self, name: &str) -> Option<Data> {
-        let data = self.get(Sort::Secret, name)?["data"].as_object().into_iter().flatten();
+        let data = self.get(ResourceType::Secret, name)?["data"].as_object().into_iter().flatten();
         Some(data.filter_map(|(key, value)| Some((key.clone(), STANDARD.decode(value.as_str()?).ok()?))).collect())
     }
 
-    fn complete(&self, sort: Sort, object: &mut Value) {
-        let resource = sort.resource();
+    fn complete(&self, resource_type: ResourceType, object: &mut Value) {
+        let resource = resource_type.resource();
         (object["apiVersion"], object["kind"]) = (json!(resource.api_version), json!(resource.kind));
         for (name, value) in self.names.labels(None).as_object().into_iter().flatten() {
             object["metadata"]["labels"][name] = value.clone();
@@ -179,23 +179,23 @@ impl Estate {
     }
 
     /// An object of that name without this cluster's label is someone else's.
-    pub async fn require_free(&self, sort: Sort, name: &str) -> Result<()> {
-        if self.get(sort, name).is_some() {
+    pub async fn require_free(&self, resource_type: ResourceType, name: &str) -> Result<()> {
+        if self.get(resource_type, name).is_some() {
             return Ok(());
         }
-        match k8s::call_optional(self.api(sort).get_metadata(name)).await.map_err(explain)? {
+        match k8s::call_optional(self.api(resource_type).get_metadata(name)).await.map_err(explain)? {
             None => Ok(()),
             Some(_) => Err(Reason::Conflict
                 .because(format!(
                     "{} {name} exists and is not this cluster's. Delete it, or give the NomadCluster another name",
-                    sort.resource().kind
+                    resource_type.resource().kind
                 ))
                 .with_backoff()),
         }
     }
 
-    pub async fn apply(&mut self, sort: Sort, mut object: Value, life: Life) -> Result<()> {
-        self.complete(sort, &mut object);
+    pub async fn apply(&mut self, resource_type: ResourceType, mut object: Value, life: Life) -> Result<()> {
+        self.complete(resource_type, &mut object);
         if life == Life::Owned {
             let api_version = format!("{GROUP}/{VERSION}");
             let owner = json!({"apiVersion": api_version, "kind": CLUSTER_KIND, "name": self.names.cluster, "uid": self.uid, "controller": true});
@@ -203,28 +203,28 @@ impl Estate {
         }
         object["metadata"]["annotations"][APPLIED] = json!(digest_json(object.clone()));
         let name = name_of(&object);
-        if self.get(sort, name).is_some_and(|live| {
+        if self.get(resource_type, name).is_some_and(|live| {
             covers(&live["metadata"], &object["metadata"])
                 && ["spec", "data"].iter().all(|part| covers(&live[part], &object[part]))
         }) {
             return Ok(());
         }
-        self.require_free(sort, name).await?;
+        self.require_free(resource_type, name).await?;
         let params = PatchParams::apply(MANAGER).force();
-        let applied = k8s::call(self.writer(sort)?.patch(name, &params, &Patch::Apply(&object))).await;
-        self.remember(sort, applied.map_err(explain)?);
+        let applied = k8s::call(self.writer(resource_type)?.patch(name, &params, &Patch::Apply(&object))).await;
+        self.remember(resource_type, applied.map_err(explain)?);
         Ok(())
     }
 
     /// Has the API server judge a pod made from the template, its admission rules included.
     pub async fn try_pod(&self, template: &Value) -> Result<()> {
         let (mut pod, name) = (template.clone(), self.names.of("dry-run"));
-        self.complete(Sort::Pod, &mut pod);
+        self.complete(ResourceType::Pod, &mut pod);
         pod["metadata"]["name"] = json!(name);
         let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": name}});
         pod["spec"]["volumes"] = items(&pod["spec"]["volumes"]).iter().cloned().chain([data]).collect();
         let params = PatchParams::apply(MANAGER).dry_run();
-        match k8s::call(self.api(Sort::Pod).patch(&name, &params, &Patch::Apply(&pod))).await {
+        match k8s::call(self.api(ResourceType::Pod).patch(&name, &params, &Patch::Apply(&pod))).await {
             // The pod takes another's place, and a new namespace gets its account a moment later.
             Err(Error::Forbidden(cause))
                 if cause.contains("exceeded quota") || cause.contains("looking up service account") =>
@@ -240,11 +240,11 @@ impl Estate {
         if self.secret(name).as_ref() == Some(data) {
             return Ok(());
         }
-        self.require_free(Sort::Secret, name).await?;
+        self.require_free(ResourceType::Secret, name).await?;
         let metadata =
-            self.get(Sort::Secret, name).map_or_else(|| json!({"name": name}), |live| live["metadata"].clone());
+            self.get(ResourceType::Secret, name).map_or_else(|| json!({"name": name}), |live| live["metadata"].clone());
         let written = self.write_secret(metadata, data).await?;
-        self.remember(Sort::Secret, written);
+        self.remember(ResourceType::Secret, written);
         Ok(())
     }
 
@@ -252,10 +252,10 @@ impl Estate {
         let encoded: BTreeMap<&String, String> =
             data.iter().map(|(key, value)| (key, STANDARD.encode(value))).collect();
         let mut secret = json!({"metadata": metadata, "data": encoded});
-        self.complete(Sort::Secret, &mut secret);
+        self.complete(ResourceType::Secret, &mut secret);
         let secret: DynamicObject =
             serde_json::from_value(secret).expect("metadata from the API server, or a name and labels");
-        let (api, params) = (self.writer(Sort::Secret)?, PostParams::default());
+        let (api, params) = (self.writer(ResourceType::Secret)?, PostParams::default());
         let written = match (&secret.metadata.resource_version, &secret.metadata.name) {
             (Some(_), Some(name)) => k8s::call(api.replace(name, &params, &secret)).await,
             _ => k8s::call(api.create(&params, &secret)).await,
@@ -266,7 +266,7 @@ impl Estate {
     /// Each Secret that holds part of a snapshot, and the name of that snapshot.
     pub async fn snapshot_parts(&self) -> Result<Vec<(String, String)>> {
         let params = ListParams::default().labels(&format!("{CLUSTER_LABEL}={},{SNAPSHOT_LABEL}", self.names.cluster));
-        let parts = k8s::call(self.api(Sort::Secret).list_metadata(&params)).await.map_err(explain)?.items;
+        let parts = k8s::call(self.api(ResourceType::Secret).list_metadata(&params)).await.map_err(explain)?.items;
         Ok(parts
             .into_iter()
             .filter_map(|it| Some((it.metadata.name?, it.metadata.labels?.remove(SNAPSHOT_LABEL)?)))
@@ -275,25 +275,25 @@ impl Estate {
 
     pub async fn grow_volume(&mut self, name: &str, size: &str) -> Result<()> {
         let patch = Patch::Merge(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
-        let grown = k8s::call(self.writer(Sort::Volume)?.patch(name, &PatchParams::default(), &patch)).await;
-        self.remember(Sort::Volume, grown.map_err(explain)?);
+        let grown = k8s::call(self.writer(ResourceType::Volume)?.patch(name, &PatchParams::default(), &patch)).await;
+        self.remember(ResourceType::Volume, grown.map_err(explain)?);
         Ok(())
     }
 
     /// Deletes it if it is there and is this cluster's.
-    pub async fn remove(&self, sort: Sort, name: &str) -> Result<()> {
-        if self.get(sort, name).is_some() { self.delete(sort, name).await } else { Ok(()) }
+    pub async fn remove(&self, resource_type: ResourceType, name: &str) -> Result<()> {
+        if self.get(resource_type, name).is_some() { self.delete(resource_type, name).await } else { Ok(()) }
     }
 
     /// Deletes the very object that the pass read, and not a newer one of its name.
-    pub async fn delete(&self, sort: Sort, name: &str) -> Result<()> {
-        let live = self.get(sort, name);
+    pub async fn delete(&self, resource_type: ResourceType, name: &str) -> Result<()> {
+        let live = self.get(resource_type, name);
         if live.is_some_and(is_terminating) {
             return Ok(());
         }
         let uid = live.and_then(|live| live["metadata"]["uid"].as_str()).map(str::to_owned);
         let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
-        k8s::call_optional(self.writer(sort)?.delete(name, &params)).await.map(drop).map_err(explain)
+        k8s::call_optional(self.writer(resource_type)?.delete(name, &params)).await.map(drop).map_err(explain)
     }
 }
 
@@ -311,5 +311,5 @@ fn covers(live: &Value, wanted: &Value) -> bool {
 }
 
 fn quantity(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| super::goal::bytes(value.as_str()?))
+    value.as_f64().or_else(|| super::desired::bytes(value.as_str()?))
 }

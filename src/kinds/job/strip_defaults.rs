@@ -36,44 +36,46 @@ fn defaults(block: &str, scheduler: &str) -> Value {
 
 /// The forms of a stored job to try, the shortest first.
 pub const FORMS: [fn(&Job) -> Job; 4] =
-    [|job| without_implied(job, true), |job| without_implied(job, false), tidy, plain];
+    [|job| without_implied(job, true), |job| without_implied(job, false), strip_defaults, plain];
 
 fn without_implied(job: &Job, identities: bool) -> Job {
     let mut job = job.clone();
     implied::remove(&mut job, identities);
-    tidy(&job)
+    strip_defaults(&job)
 }
 
 /// Without defaults.
-fn tidy(job: &Job) -> Job {
-    let mut tidy = plain(job);
+fn strip_defaults(job: &Job) -> Job {
+    let mut stripped = plain(job);
     let scheduler = job.scheduler();
-    if let Some(fields) = tidy.0.as_object_mut() {
+    if let Some(fields) = stripped.0.as_object_mut() {
         fields.retain(|name, value| !(name == "Name" && *value == job.0["ID"]));
     }
-    for group in tidy.groups_mut() {
+    for group in stripped.groups_mut() {
         let inherited = group.get("RestartPolicy").cloned();
         let tasks = group.get_mut("Tasks").and_then(Value::as_array_mut).into_iter().flatten();
         for task in tasks.filter_map(Value::as_object_mut) {
             task.retain(|name, value| name != "RestartPolicy" || Some(&*value) != inherited.as_ref());
         }
     }
-    let own_update = tidy.0.as_object_mut().and_then(|fields| fields.remove("Update"));
-    strip(&mut tidy.0, "Job", scheduler, false);
+    let own_update = stripped.0.as_object_mut().and_then(|fields| fields.remove("Update"));
+    strip(&mut stripped.0, "Job", scheduler, false);
     let default = defaults::when_absent("Update", scheduler);
     let is_default = |update: &Value| scheduler == "service" && JOB_UPDATE.iter().all(|it| update[it] == default[it]);
     if let Some(update) = own_update.filter(|update| !is_default(update)) {
         // A group takes these from the job, and not from the defaults.
-        for (group, stored) in tidy.groups_mut().zip(job.groups()).filter(|(_, stored)| stored["Update"].is_object()) {
+        for (group, stored) in
+            stripped.groups_mut().zip(job.groups()).filter(|(_, stored)| stored["Update"].is_object())
+        {
             for field in
                 JOB_UPDATE.into_iter().filter(|it| update.get(it).is_some_and(|own| *own != stored["Update"][it]))
             {
                 group.entry("Update").or_insert(json!({}))[field] = stored["Update"][field].clone();
             }
         }
-        tidy.0["Update"] = update;
+        stripped.0["Update"] = update;
     }
-    tidy
+    stripped
 }
 
 /// With every value, and only the nulls gone.
@@ -130,6 +132,6 @@ mod tests {
         let job = json!({"ID": "a", "Name": "a", "Priority": 50, "Version": 3, "Meta": null, "Update": {"MaxParallel": 1, "Stagger": 30_000_000_000_u64}, "TaskGroups": [group]});
         let task = json!({"Name": "t", "Env": {"A": ""}, "Config": {"n": 0}, "Vault": {}});
         let group = json!({"Name": "g", "Count": 0, "RestartPolicy": {"Attempts": 0}, "Tasks": [task]});
-        assert_eq!(tidy(&Job(job)).0, json!({"ID": "a", "TaskGroups": [group]}));
+        assert_eq!(strip_defaults(&Job(job)).0, json!({"ID": "a", "TaskGroups": [group]}));
     }
 }

@@ -3,59 +3,59 @@
 
 use super::api::JobStatus;
 use super::record::claim_key;
-use crate::api::verdict::Verdict;
+use crate::api::outcome::Outcome;
 use crate::connection::{Access, Seen};
-use crate::controller::Pass;
+use crate::controller::ReconcileContext;
 use crate::nomad::jobs::JobKey;
 use crate::workqueue::fingerprint;
 
-pub struct Memo {
+pub struct CachedOutcome {
     basis: u64,
     job: Seen,
     claim: Seen,
     /// The event stream that was open, if the verdict depends on the job's allocations.
     stream: Option<u64>,
-    verdict: Verdict,
+    outcome: Outcome,
 }
 
-impl Memo {
+impl CachedOutcome {
     pub fn new(
-        pass: &Pass,
+        cx: &ReconcileContext,
         access: &Access,
         status: &JobStatus,
         job: Seen,
         claim: Seen,
         stream: Option<u64>,
-        verdict: Verdict,
+        outcome: Outcome,
     ) -> Self {
-        Self { basis: basis(pass, access, status), job, claim, stream, verdict }
+        Self { basis: basis(cx, access, status), job, claim, stream, outcome }
     }
 
-    pub fn recall(&self, pass: &Pass, access: &Access, status: &JobStatus) -> Option<Verdict> {
+    pub fn recall(&self, cx: &ReconcileContext, access: &Access, status: &JobStatus) -> Option<Outcome> {
         let key = status.job_key()?;
         let (feed, claims) = (access.connection.jobs(), access.connection.claims());
-        watch_job(pass, access, &key);
+        watch_job(cx, access, &key);
         if self.job.activity.is_some() {
-            pass.watch.on(feed.mirror.activity_topic(&key));
+            cx.watch.on(feed.mirror.activity_topic(&key));
             feed.stream().filter(|stream| Some(*stream) == self.stream)?;
         }
-        let holds = self.basis == basis(pass, access, status)
+        let holds = self.basis == basis(cx, access, status)
             && feed.mirror.confirms(&key, self.job)
             && claims.confirms(claim_key(&key), self.claim);
-        holds.then(|| self.verdict.clone())
+        holds.then(|| self.outcome.clone())
     }
 }
 
 /// Wakes the resource when the job or its claim is written.
-pub fn watch_job(pass: &Pass, access: &Access, key: &JobKey) {
+pub fn watch_job(cx: &ReconcileContext, access: &Access, key: &JobKey) {
     let feed = access.connection.jobs();
     feed.cover(&key.namespace);
-    pass.watch.on(feed.mirror.version_topic(key));
-    pass.watch.on(access.connection.claims().version_topic(claim_key(key)));
+    cx.watch.on(feed.mirror.version_topic(key));
+    cx.watch.on(access.connection.claims().version_topic(claim_key(key)));
 }
 
 /// The status is part of it, so that one which was lost or never written is made anew.
-fn basis(pass: &Pass, access: &Access, status: &JobStatus) -> u64 {
+fn basis(cx: &ReconcileContext, access: &Access, status: &JobStatus) -> u64 {
     let JobStatus { common, job_id, nomad_namespace, job_type, job_version, groups, deployment, applied, url, .. } =
         status;
     let details = serde_json::to_vec(&(
@@ -69,7 +69,7 @@ fn basis(pass: &Pass, access: &Access, status: &JobStatus) -> u64 {
         applied,
         url,
     ));
-    fingerprint((pass.fingerprint(), access.fingerprint(), details.ok()))
+    fingerprint((cx.fingerprint(), access.fingerprint(), details.ok()))
 }
 
 impl JobStatus {

@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Pass;
-use crate::api::verdict::{Next, Reason, Result, Verdict};
+use super::ReconcileContext;
+use crate::api::outcome::{Next, Outcome, Reason, Result};
 use crate::api::{FINALIZER, annotation};
 use crate::connection::claim::{Claim, ClaimKey, Holder};
 use crate::connection::{Access, Connection};
@@ -24,29 +24,29 @@ const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
 
 /// An object in Nomad.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Held {
+pub struct InventoryEntry {
     pub namespace: String,
     pub id: String,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Holdings {
+struct Inventory {
     /// [`Connection::target`].
     target: String,
     /// The retry token at the time, so that an old one does not count as consent to a new target.
     #[serde(skip_serializing_if = "Option::is_none")]
     retry: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    objects: Vec<Held>,
+    objects: Vec<InventoryEntry>,
 }
 
-impl Pass {
-    fn holdings(&self) -> Option<Holdings> {
-        serde_json::from_str(self.holdings.as_ref()?).ok()
+impl ReconcileContext {
+    fn inventory(&self) -> Option<Inventory> {
+        serde_json::from_str(self.inventory.as_ref()?).ok()
     }
 
-    pub fn held(&self) -> Vec<Held> {
-        self.holdings().map(|holdings| holdings.objects).unwrap_or_default()
+    pub fn held(&self) -> Vec<InventoryEntry> {
+        self.inventory().map(|inventory| inventory.objects).unwrap_or_default()
     }
 
     pub(super) fn has_finalizer(&self) -> bool {
@@ -54,10 +54,11 @@ impl Pass {
     }
 
     /// Whether the connection has been edited since the last claim, with no retry to confirm it. If
-    /// so, the kind must find its own claim there, or else return [`Pass::target_changed`].
+    /// so, the kind must find its own claim there, or else return [`ReconcileContext::target_changed`].
     pub fn is_retargeted(&self, connection: &Connection) -> bool {
         let retry = self.retry_token();
-        self.holdings().is_some_and(|held| held.target != connection.target && (retry.is_none() || retry == held.retry))
+        self.inventory()
+            .is_some_and(|held| held.target != connection.target && (retry.is_none() || retry == held.retry))
     }
 
     /// Reads and follows the claim of a resource that has just one.
@@ -75,7 +76,7 @@ impl Pass {
         Ok(claim)
     }
 
-    pub fn target_changed(&self) -> Verdict {
+    pub fn target_changed(&self) -> Outcome {
         Reason::TargetChanged.because(format!(
             "The connection now reaches a Nomad that has no claim of this resource, so nothing is written. Put the \
              connection back, or set a new {} to start there; what is in the old Nomad is then left as it is",
@@ -84,24 +85,24 @@ impl Pass {
     }
 
     /// Adds the finalizer and records `objects`. Call it before writing a claim.
-    pub async fn hold(&mut self, connection: &Connection, objects: Vec<Held>) -> Result<()> {
-        let holdings =
-            json!(Holdings { target: connection.target.clone(), retry: self.retry_token(), objects }).to_string();
-        if self.has_finalizer() && self.object.annotation(annotation::HOLDINGS) == Some(&holdings) {
+    pub async fn hold(&mut self, connection: &Connection, objects: Vec<InventoryEntry>) -> Result<()> {
+        let inventory =
+            json!(Inventory { target: connection.target.clone(), retry: self.retry_token(), objects }).to_string();
+        if self.has_finalizer() && self.object.annotation(annotation::INVENTORY) == Some(&inventory) {
             return Ok(());
         }
-        self.patch_holdings(true, Some(&holdings)).await?;
-        self.holdings = Some(holdings);
+        self.patch_inventory(true, Some(&inventory)).await?;
+        self.inventory = Some(inventory);
         Ok(())
     }
 
     /// For a kind whose objects are in Kubernetes, and so need no record.
     pub async fn add_finalizer(&mut self) -> Result<()> {
-        if self.has_finalizer() { Ok(()) } else { self.patch_holdings(true, None).await }
+        if self.has_finalizer() { Ok(()) } else { self.patch_inventory(true, None).await }
     }
 
     /// Takes one object out of the holdings, and the finalizer with the last.
-    pub async fn release(&mut self, connection: &Connection, object: &Held) -> Result<()> {
+    pub async fn release(&mut self, connection: &Connection, object: &InventoryEntry) -> Result<()> {
         let mut objects = self.held();
         let Some(position) = objects.iter().position(|held| held == object) else { return Ok(()) };
         objects.remove(position);
@@ -111,13 +112,13 @@ impl Pass {
     /// Removes the finalizer from a resource that owns nothing.
     pub async fn let_go(&mut self) -> Result<()> {
         if self.has_finalizer() {
-            self.patch_holdings(false, None).await?;
+            self.patch_inventory(false, None).await?;
         }
-        self.holdings = None;
+        self.inventory = None;
         Ok(())
     }
 
-    async fn patch_holdings(&mut self, has_finalizer: bool, holdings: Option<&str>) -> Result<()> {
+    async fn patch_inventory(&mut self, has_finalizer: bool, inventory: Option<&str>) -> Result<()> {
         let key = self.object.key.clone();
         let mut finalizers: Vec<&str> =
             self.object.finalizers.iter().map(String::as_str).filter(|name| *name != FINALIZER).collect();
@@ -126,10 +127,10 @@ impl Pass {
         let patch = Patch::Merge(json!({"metadata": {
             "resourceVersion": self.object.resource_version,
             "finalizers": finalizers,
-            "annotations": {annotation::HOLDINGS: holdings},
+            "annotations": {annotation::INVENTORY: inventory},
         }}));
         self.require_leader()?;
-        let store = &self.driver.context.store;
+        let store = &self.controller.shared.store;
         match k8s::call(self.api.patch(&key.name, &PatchParams::default(), &patch)).await {
             Ok(wire) => {
                 store.refresh(Object::new(key.kind, wire.clone()));
@@ -146,44 +147,44 @@ impl Pass {
 
     pub(super) fn require_leader(&self) -> std::result::Result<(), k8s::Error> {
         let lapsed = || k8s::Error::Other("this replica is no longer the leader".to_owned());
-        self.driver.context.fence.is_open().then_some(()).ok_or_else(lapsed)
+        self.controller.shared.leader_guard.is_open().then_some(()).ok_or_else(lapsed)
     }
 
     /// Ends a clean-up under `deletionPolicy: Orphan`, given how releasing the claims went. It is
     /// the way out of a blocked deletion, so no failure may hold it up for long.
     pub fn orphan_regardless(&mut self, released: Result<()>) -> Result<()> {
-        let Err(verdict) = released else { return Ok(()) };
+        let Err(outcome) = released else { return Ok(()) };
 
-        if verdict.next == Next::Again {
-            return Err(verdict);
+        if outcome.next == Next::Again {
+            return Err(outcome);
         }
-        let may_pass = matches!(verdict.reason, Reason::NomadUnavailable | Reason::Retrying);
+        let may_pass = matches!(outcome.reason, Reason::NomadUnavailable | Reason::Retrying);
         if may_pass && self.time_since_deletion() < ORPHAN_PATIENCE {
-            return Err(verdict.recheck_in(Duration::from_secs(2)));
+            return Err(outcome.recheck_in(Duration::from_secs(2)));
         }
         self.acted(
             "ClaimKept",
-            format!("The claim still names this resource; create one of the same name, or use takeOverFrom, to succeed it. {}", verdict.message),
+            format!("The claim still names this resource; create one of the same name, or use takeOverFrom, to succeed it. {}", outcome.message),
         );
         Ok(())
     }
 
     pub(super) async fn finish_deletion(&mut self, cleaned: Result<()>) -> Result<()> {
-        let Err(verdict) = cleaned else {
+        let Err(outcome) = cleaned else {
             return match self.let_go().await {
-                Err(_) if self.driver.context.store.get(&self.object.key).is_none() => Ok(()),
+                Err(_) if self.controller.shared.store.get(&self.object.key).is_none() => Ok(()),
                 other => other,
             };
         };
-        let reason = match verdict.reason {
-            Reason::Deleting | Reason::Retrying => return Err(verdict),
+        let reason = match outcome.reason {
+            Reason::Deleting | Reason::Retrying => return Err(outcome),
             Reason::NomadUnavailable => Reason::NomadUnavailable,
             _ => Reason::DeletionBlocked,
         };
         let message = format!(
             "The deletion cannot go on. To end it and leave Nomad as it is, set spec.deletionPolicy to Orphan. {}",
-            verdict.message
+            outcome.message
         );
-        Err(Verdict { reason, message, next: verdict.next })
+        Err(Outcome { reason, message, next: outcome.next })
     }
 }

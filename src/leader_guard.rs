@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 
 /// Open for ever by default, which is right without leader election.
 #[derive(Clone, Default)]
-pub struct Fence(Arc<Mutex<Option<Instant>>>);
+pub struct LeaderGuard(Arc<Mutex<Option<Instant>>>);
 
-impl Fence {
+impl LeaderGuard {
     pub fn open_until(&self, deadline: Instant) {
         *self.0.lock() = Some(deadline);
     }

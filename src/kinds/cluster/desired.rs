@@ -10,7 +10,7 @@ use super::api::{ClusterSpec, Members, Port, Tls};
 use super::hcl::{self, Config};
 use super::names::{ByRole, GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
 use crate::api::duration;
-use crate::api::verdict::{Reason, Result, Verdict};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::text::digest_json;
 
 const OLDEST: Version = Version(1, 7, 0);
@@ -40,7 +40,7 @@ impl std::fmt::Display for Version {
     }
 }
 
-pub struct Goal {
+pub struct Desired {
     pub spec: ClusterSpec,
     pub names: Names,
     pub image: String,
@@ -68,7 +68,7 @@ pub struct OnePort {
     pub protocol: String,
 }
 
-pub fn invalid(message: impl Into<String>) -> Verdict {
+pub fn invalid(message: impl Into<String>) -> Outcome {
     Reason::InvalidSpec.because(message)
 }
 
@@ -90,7 +90,7 @@ fn time(field: &str, text: &str) -> Result<Duration> {
     duration::parse(text).map_err(|fault| invalid(format!("spec.{field}: {fault}")))
 }
 
-impl Goal {
+impl Desired {
     pub fn new(names: Names, spec: ClusterSpec) -> Result<Self> {
         let name = &names.cluster;
         if name.len() > 40 || name.contains('.') || !name.starts_with(char::is_alphabetic) {
@@ -200,13 +200,13 @@ pub(super) mod tests {
 
     use super::*;
 
-    pub fn goal(mut spec: Value) -> Result<Goal> {
+    pub fn desired(mut spec: Value) -> Result<Desired> {
         spec.as_object_mut().unwrap().entry("version").or_insert(json!("1.11.3"));
-        Goal::new(Names { namespace: "ns".into(), cluster: "n".into() }, serde_json::from_value(spec).unwrap())
+        Desired::new(Names { namespace: "ns".into(), cluster: "n".into() }, serde_json::from_value(spec).unwrap())
     }
 
     fn revisions(spec: Value) -> [String; 2] {
-        let ByRole { servers, clients } = goal(spec).unwrap().members;
+        let ByRole { servers, clients } = desired(spec).unwrap().members;
         [servers.revision, clients.revision]
     }
 
@@ -246,7 +246,7 @@ pub(super) mod tests {
             ("nomad:1.9", None),
             ("nomad:2026.1.5", None),
         ] {
-            assert_eq!(goal(json!({"image": image})).unwrap().version, expected, "{image}");
+            assert_eq!(desired(json!({"image": image})).unwrap().version, expected, "{image}");
         }
     }
 
@@ -263,7 +263,7 @@ pub(super) mod tests {
             (json!({"upgrade": {"stepTimeout": "0s"}}), "spec.upgrade.stepTimeout"),
             (json!({"tls": {"lifetime": "59m"}}), "1h or more"),
         ] {
-            let message = goal(spec).err().unwrap().message;
+            let message = desired(spec).err().unwrap().message;
             assert!(message.contains(expected), "{message}");
         }
     }

@@ -75,8 +75,8 @@ impl Reason {
         format!("{self:?}")
     }
 
-    pub fn because(self, message: impl Into<String>) -> Verdict {
-        Verdict { reason: self, message: message.into(), next: Next::OnChange }
+    pub fn because(self, message: impl Into<String>) -> Outcome {
+        Outcome { reason: self, message: message.into(), next: Next::OnChange }
     }
 }
 
@@ -103,13 +103,13 @@ impl Next {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
+pub struct Outcome {
     pub reason: Reason,
     pub message: String,
     pub next: Next,
 }
 
-impl Verdict {
+impl Outcome {
     pub fn raced(what: &str) -> Self {
         let message = format!("{what} keeps changing between the operator's read and its write");
         Self { next: Next::Again, ..Reason::Retrying.because(message) }
@@ -133,13 +133,13 @@ impl Verdict {
     }
 }
 
-impl std::fmt::Display for Verdict {
+impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Verdict {}
+impl std::error::Error for Outcome {}
 
 /// The error is the verdict that ends the pass early.
-pub type Result<T> = std::result::Result<T, Verdict>;
+pub type Result<T> = std::result::Result<T, Outcome>;

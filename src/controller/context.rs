@@ -6,59 +6,59 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::Api;
 
-use super::Driver;
+use super::Controller;
 use crate::api::annotation;
 use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, TakeOverFrom};
-use crate::api::verdict::{Next, Reason, Result, Verdict};
+use crate::api::outcome::{Next, Outcome, Reason, Result};
 use crate::connection::claim::Holder;
 use crate::connection::{Access, Purpose, Registry};
-use crate::fence::Fence;
 use crate::k8s::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
+use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
 use crate::workqueue::{Key, Watch};
 
 /// Why the operator may not write.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub(super) enum Restraint {
+pub(super) enum Suspension {
     Suspended,
     PausedUntil(Timestamp),
     DryRun,
 }
 
-pub struct Pass {
+pub struct ReconcileContext {
     pub object: Arc<Object>,
     pub common: CommonSpec,
     pub watch: Watch,
     pub now: Timestamp,
-    pub(super) driver: Arc<Driver>,
+    pub(super) controller: Arc<Controller>,
     pub(super) api: Api<Wire<false>>,
-    pub(super) restraint: Option<Restraint>,
+    pub(super) suspension: Option<Suspension>,
     /// Conditions that hold beside `Ready`, each named like its reason, with their messages.
     pub(super) raised: Vec<(Reason, String)>,
     /// The ConfigMaps and Secrets that the verdict rests on, with their versions.
     pub(super) sources: Vec<(SourceKey, String)>,
     /// The holdings annotation, or its copy in the status if it has been stripped.
-    pub(super) holdings: Option<String>,
+    pub(super) inventory: Option<String>,
     pub(super) has_acted: bool,
     /// The verdict is about earlier inputs, so it does not let dependents go ahead.
     pub is_behind: bool,
 }
 
-impl Pass {
-    pub(super) fn new(driver: Arc<Driver>, object: Arc<Object>, api: Api<Wire<false>>) -> Self {
+impl ReconcileContext {
+    pub(super) fn new(controller: Arc<Controller>, object: Arc<Object>, api: Api<Wire<false>>) -> Self {
         Self {
-            watch: Watch::new(driver.context.hub.clone(), object.key.clone()),
-            holdings: object
-                .annotation(annotation::HOLDINGS)
+            watch: Watch::new(controller.shared.hub.clone(), object.key.clone()),
+            inventory: object
+                .annotation(annotation::INVENTORY)
                 .map(str::to_owned)
                 .or_else(|| object.status::<CommonStatus>().holdings),
             is_behind: false,
             object,
             common: CommonSpec::default(),
             now: Timestamp::now(),
-            driver,
+            controller,
             api,
-            restraint: None,
+            suspension: None,
             raised: Vec::new(),
             sources: Vec::new(),
             has_acted: false,
@@ -76,29 +76,29 @@ impl Pass {
                 annotation::PAUSED_UNTIL
             ))
         })?;
-        self.restraint = match paused_until.filter(|until| *until > self.now) {
-            _ if self.common.dry_run => Some(Restraint::DryRun),
-            _ if self.common.suspend => Some(Restraint::Suspended),
-            until => until.map(Restraint::PausedUntil),
+        self.suspension = match paused_until.filter(|until| *until > self.now) {
+            _ if self.common.dry_run => Some(Suspension::DryRun),
+            _ if self.common.suspend => Some(Suspension::Suspended),
+            until => until.map(Suspension::PausedUntil),
         };
         Ok(())
     }
 
     /// Changes with the resource, and with any source that this pass has read.
     pub fn fingerprint(&self) -> impl std::hash::Hash {
-        let holdings = (self.object.annotation(annotation::HOLDINGS), self.has_finalizer());
-        (self.object.request(), self.restraint, holdings, &self.sources)
+        let inventory = (self.object.annotation(annotation::INVENTORY), self.has_finalizer());
+        (self.object.request(), self.suspension, inventory, &self.sources)
     }
 
     /// False while suspended, paused or a dry run. That goes for claims too.
     pub fn may_write(&self) -> bool {
-        self.restraint.is_none()
+        self.suspension.is_none()
     }
 
     /// Ends the pass unless it may write. `change` says what is being held back.
     pub fn require_writable(&self, change: &str) -> Result<()> {
-        let Some(restraint) = self.restraint else { return Ok(()) };
-        Err(restraint.reason().because(format!("{}. Held back: {change}", restraint.explain())))
+        let Some(suspension) = self.suspension else { return Ok(()) };
+        Err(suspension.reason().because(format!("{}. Held back: {change}", suspension.explain())))
     }
 
     /// Raises the condition that is named like `reason`.
@@ -121,7 +121,7 @@ impl Pass {
     }
 
     /// Reports an outside change and returns the verdict for leaving it, under `driftPolicy: Warn`.
-    pub fn tolerate_drift(&mut self, change: &str) -> Verdict {
+    pub fn tolerate_drift(&mut self, change: &str) -> Outcome {
         self.report_drift(change);
         Reason::Drifted.because(format!(
             "Changed outside Git: {change}. driftPolicy is Warn, so it stands until the inputs change or {} is set",
@@ -139,17 +139,17 @@ impl Pass {
     /// Logs a write and records it as a Kubernetes event.
     pub fn acted(&mut self, reason: &str, note: impl AsRef<str>) {
         self.has_acted = true;
-        self.driver.context.events.record(&self.object, false, reason, note.as_ref());
+        self.controller.shared.events.record(&self.object, false, reason, note.as_ref());
     }
 
     /// Records a warning event about something that changes no reason.
     pub fn warn(&self, reason: &str, note: &str) {
-        self.driver.context.events.record(&self.object, true, reason, note);
+        self.controller.shared.events.record(&self.object, true, reason, note);
     }
 
     /// For a kind that has objects of its own in Kubernetes. It must check the fence before each write.
-    pub fn kubernetes(&self) -> (kube::Client, Fence) {
-        (self.driver.context.kube.clone(), self.driver.context.fence.clone())
+    pub fn kubernetes(&self) -> (kube::Client, LeaderGuard) {
+        (self.controller.shared.kube.clone(), self.controller.shared.leader_guard.clone())
     }
 
     /// A resource that is being deleted, and needs the NomadConnection of this resource's name to clean up.
@@ -158,7 +158,7 @@ impl Pass {
         let uses_it = |other: &Object, to: ConnectionRef| {
             *to.name == *me.name && *to.namespace.as_deref().unwrap_or(&other.key.namespace) == *me.namespace
         };
-        let user = self.driver.context.store.find(|other| {
+        let user = self.controller.shared.store.find(|other| {
             other.deleted_at.is_some()
                 && other.finalizers.iter().any(|finalizer| finalizer == crate::api::FINALIZER)
                 && other.spec::<CommonSpec>().is_ok_and(|spec| spec.connection_ref.is_some_and(|to| uses_it(other, to)))
@@ -167,7 +167,7 @@ impl Pass {
     }
 
     pub fn connections(&self) -> &Registry {
-        &self.driver.context.connections
+        &self.controller.shared.connections
     }
 
     /// The resource's Nomad, if it is granted and answers.
@@ -185,7 +185,7 @@ impl Pass {
     pub fn holder(&self) -> Holder {
         let key = &self.object.key;
         Holder {
-            owner: self.owner(&self.driver.context.installation, &key.namespace, &key.name),
+            owner: self.owner(&self.controller.shared.installation, &key.namespace, &key.name),
             uid: self.object.uid.to_string(),
         }
     }
@@ -215,7 +215,7 @@ impl Pass {
             status.observed_generation == Some(other.generation)
                 && status.condition("Ready").is_some_and(|ready| matches!(&*ready.reason, "Conflict" | "NotGranted"))
         };
-        let successor = self.driver.context.store.find(|other| {
+        let successor = self.controller.shared.store.find(|other| {
             other.may_take_over
                 && other.key.kind == me.key.kind
                 && other.deleted_at.is_none()
@@ -235,7 +235,7 @@ impl Pass {
     }
 
     fn named_by(&self, successor: &Object, from: &TakeOverFrom) -> String {
-        let installation = from.installation.as_deref().unwrap_or(&self.driver.context.installation);
+        let installation = from.installation.as_deref().unwrap_or(&self.controller.shared.installation);
         self.owner(installation, from.namespace.as_deref().unwrap_or(&successor.key.namespace), &from.name)
     }
 
@@ -250,22 +250,22 @@ impl Pass {
 
     /// Brings the next look forward to the end of a pause.
     pub(super) fn next_look(&self, next: Next) -> Next {
-        let Some(Restraint::PausedUntil(until)) = self.restraint else { return next };
+        let Some(Suspension::PausedUntil(until)) = self.suspension else { return next };
         next.within(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default())
     }
 }
 
-impl Lookup for Pass {
+impl Lookup for ReconcileContext {
     /// A change to it wakes the resource.
     async fn source(&mut self, kind: SourceKind, name: &str) -> Result<Named> {
         let key = SourceKey::new(kind, &self.object.key.namespace, name);
-        let source = self.driver.context.sources.require(&self.watch, &key).await?;
+        let source = self.controller.shared.sources.require(&self.watch, &key).await?;
         self.sources.push((key.clone(), source.resource_version.clone()));
         Ok((key, source))
     }
 }
 
-impl Restraint {
+impl Suspension {
     pub(super) fn reason(self) -> Reason {
         if self == Self::DryRun { Reason::DryRun } else { Reason::Suspended }
     }
