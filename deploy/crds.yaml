@@ -1975,6 +1975,10 @@ spec:
                   job:
                     description: Digest of the job parsed from them.
                     type: string
+                  normal:
+                    description: Digests of the job with its defaults filled in, by
+                      which an edit that changes nothing is known.
+                    type: string
                   outcome:
                     description: How that run ended.
                     properties:

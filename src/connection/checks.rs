@@ -23,6 +23,7 @@ const SPACING: Duration = Duration::from_millis(100);
 const IN_FLIGHT: usize = 16;
 /// For an allocation whose checks have not passed yet.
 const WHILE_STARTING: Duration = Duration::from_secs(2);
+const PATIENCE: u8 = 5;
 
 #[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub enum Checks {
@@ -51,6 +52,9 @@ pub struct Probe {
 struct State {
     checks: Checks,
     has_passed: bool,
+    /// While above zero, the allocation waits for its checks. A read that gives no result counts
+    /// down, so that checks which cannot be read hold nothing up for long.
+    patience: u8,
     /// For each check that is failing, when it was first seen to, by the client's clock.
     failing_since: BTreeMap<String, i64>,
 }
@@ -60,19 +64,30 @@ impl Probe {
         self.state.lock().checks.clone()
     }
 
-    /// Returns whether [`Probe::checks`] changed, and how long to wait for the next read.
+    /// Its checks have yet to pass for the first time.
+    pub fn is_awaited(&self) -> bool {
+        self.state.lock().patience > 0
+    }
+
+    /// Returns whether what is known has changed, and how long to wait for the next read.
     fn absorb(&self, results: &BTreeMap<String, CheckResult>) -> (bool, Duration) {
         let mut state = self.state.lock();
-        let before = state.checks.clone();
+        let known = |state: &State| (state.checks.clone(), state.patience > 0);
+        let before = known(&state);
         state.absorb(results);
         let has_failed = self.has_started && matches!(state.checks, Checks::Failing { twice_running: true, .. });
-        let is_starting = !state.has_passed && !has_failed;
-        (state.checks != before, if is_starting { self.interval.min(WHILE_STARTING) } else { self.interval })
+        let is_starting = !state.has_passed && !has_failed && (state.patience > 0 || !results.is_empty());
+        (known(&state) != before, if is_starting { self.interval.min(WHILE_STARTING) } else { self.interval })
     }
 }
 
 impl State {
     fn absorb(&mut self, results: &BTreeMap<String, CheckResult>) {
+        // A check that cannot be read changes nothing.
+        if results.is_empty() {
+            self.patience = self.patience.saturating_sub(1);
+            return;
+        }
         // A readiness check (`on_update = "ignore"`) says nothing of health.
         let results = || results.iter().filter(|(_, result)| result.mode != "readiness");
         let mut worst = None;
@@ -86,7 +101,9 @@ impl State {
         if let Some((twice_running, name)) = worst {
             self.checks = Checks::Failing { name: name.clone(), twice_running };
         } else if results().next().is_some() && results().all(|(_, result)| result.status == CheckStatus::Success) {
-            (self.checks, self.has_passed) = (Checks::Passing, true);
+            (self.checks, self.has_passed, self.patience) = (Checks::Passing, true, 0);
+        } else {
+            self.patience = self.patience.saturating_sub(1);
         }
     }
 }
@@ -99,7 +116,7 @@ pub struct CheckPoller {
 }
 
 impl CheckPoller {
-    /// `assumed` stands until the first result. `topic` is published when the result changes.
+    /// `assumed` stands until the first result, which is awaited unless it is `Passing`. `topic` is published when the result changes.
     pub fn follow(&self, allocation: &Allocation, interval: Duration, assumed: Checks, topic: Topic) -> Arc<Probe> {
         let probe = Arc::new(Probe {
             namespace: allocation.namespace.clone(),
@@ -107,7 +124,11 @@ impl CheckPoller {
             interval,
             has_started: allocation.deployment_status.healthy == Some(true),
             topic,
-            state: Mutex::new(State { checks: assumed, ..State::default() }),
+            state: Mutex::new(State {
+                patience: if assumed == Checks::Passing { 0 } else { PATIENCE },
+                checks: assumed,
+                ..State::default()
+            }),
         });
         self.schedule(&probe, Duration::ZERO);
         probe
@@ -140,10 +161,8 @@ impl CheckPoller {
             Some((poller.next().await, ()))
         });
         let poll = |probe: Arc<Probe>| async move {
-            // A check that cannot be read changes nothing.
             let results = client.allocation_checks(&probe.namespace, &probe.allocation).await.unwrap_or_default();
-            let (has_changed, delay) =
-                if results.is_empty() { (false, probe.interval) } else { probe.absorb(&results) };
+            let (has_changed, delay) = probe.absorb(&results);
             if has_changed {
                 hub.publish(probe.topic, Priority::Health);
             }

@@ -103,3 +103,39 @@ fn many_allocations_get_a_longer_interval_and_a_deleted_job_none() {
     wait_for_polls(&world, 10);
     assert!(before > 0 && polls_of_gone() == before);
 }
+
+#[test]
+fn an_allocation_is_not_healthy_until_its_checks_have_passed_since_its_start() {
+    let (world, application) = (World::new(), Application::start());
+    let job = application.checked(Job::service("web").in_update("health_check = \"task_states\""));
+    application.fail("/deep");
+    world.submit(&job, json!({"health": {"checkInterval": "3s"}}));
+    world.wait_saying("web", "Degraded", "\"deep\"");
+
+    let first = world.allocations("web")[0]["ID"].as_str().unwrap().to_owned();
+    world.nomad.post(&format!("client/allocation/{first}/restart"), json!({}));
+    wait_until("the restart", || world.allocations("web")[0]["TaskStates"]["t"]["Restarts"] == 1);
+    wait_for_polls(&world, 3);
+    world.nomad.post(&format!("allocation/{first}/stop"), json!({}));
+    world.wait_for("web", "the replacement to fail", |it| {
+        reason(it) == "Degraded" && message(it).contains("deep") && !message(it).contains(&first[..8])
+    });
+    assert!(world.history_of("web").iter().all(|it| condition(it, "Ready")["status"] != "True"));
+    application.fail("/none");
+    world.wait("web", "Healthy");
+}
+
+#[test]
+fn health_is_followed_while_a_change_is_held_back() {
+    let (world, application) = (World::new(), Application::start());
+    let (job, health) = (application.checked(Job::service("web")), json!({"checkInterval": "500ms"}));
+    world.deploy(&job, json!({"health": health}));
+    world.submit(&job.clone().value("2"), json!({"health": health, "suspend": true}));
+    world.wait("web", "Suspended");
+    application.fail("/deep");
+    let held = world.wait_saying("web", "Suspended", "fails the check \"deep\"");
+    assert_eq!(held["status"]["groups"][0]["healthy"], 0);
+    world.submit(&job, json!({"health": health}));
+    world.wait("web", "Degraded");
+    assert_eq!(world.reasons_since("web", "Suspended"), ["Suspended", "Degraded"]);
+}

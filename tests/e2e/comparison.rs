@@ -98,3 +98,45 @@ fn the_region_global_and_the_default_priority_are_the_servers() {
     world.submit(&Job::idle("web").in_job("region = \"west\""), json!({}));
     world.wait_saying("web", "InvalidSpec", "\"west\"");
 }
+
+#[test]
+fn an_edit_that_gives_the_same_job_is_no_revision_once_nomad_has_nothing_to_compare_it_with() {
+    let world = World::new();
+    let edits = [
+        "datacenters = [\"dc1\", \"dc2\"]",
+        "datacenters = [\"dc2\", \"dc1\"]\npriority = 50\nnode_pool = \"default\"",
+        "datacenters = [\"dc2\", \"dc1\"]\nall_at_once = false",
+    ];
+    let (batch, good) = (world.counting_batch("once"), Job::service("web").in_update("auto_revert = true"));
+    world.deploy(&good, json!({}));
+    let bad = good.script("exit 3");
+    let submit = |edit: &str| [&batch, &bad].map(|job| world.submit(&job.clone().in_job(edit), json!({})));
+    let settled = || {
+        [("once", "Completed"), ("web", "RolledBack")].map(|(id, it)| world.wait(id, it)["status"]["revision"].take())
+    };
+    submit(edits[0]);
+    let (revisions, registers) = (settled(), world.registers());
+    world.collect("once");
+    for edit in &edits[1..] {
+        assert_eq!(world.plan_job("once", json!({"jobspec": batch.clone().in_job(edit).hcl()})).0, 0);
+        submit(edit);
+        assert_eq!((&settled(), world.registers()), (&revisions, registers), "{edit}");
+    }
+    world.submit(&batch.in_job(edits[2]).in_job("priority = 51"), json!({}));
+    world.wait("once", "Completed");
+    assert_eq!(world.runs("once"), 2);
+}
+
+#[test]
+fn a_secret_that_was_a_key_of_the_running_job_is_not_named_when_it_goes() {
+    let world = World::new();
+    let job = Job::idle("web").with_variable().in_job("meta = { (var.v) = \"a\" }");
+    world.secret("inputs", json!({"v": "MarkerOne"}));
+    world.deploy(&job, json!({"variablesFrom": [{"secretRef": {"name": "inputs"}}]}));
+    world.secret("inputs", json!({"v": "MarkerTwo"}));
+    world.wait_event("Submitted", "Meta[");
+    let (code, shown) = world.plan_job("web", json!({"jobspec": Job::idle("web").hcl()}));
+    world.submit(&Job::idle("web"), json!({"dryRun": true}));
+    world.wait_saying("web", "DryRun", "Meta[");
+    assert!(code == 1 && !(shown + &world.everything_said()).contains("Marker"));
+}

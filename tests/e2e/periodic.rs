@@ -65,3 +65,17 @@ fn a_required_run_that_fails_stalls_the_job_until_a_retry_or_a_new_revision() {
     assert!(!has_failed(&world.reconcile("nightly")));
     assert_eq!(world.registers(), 2);
 }
+
+#[test]
+fn a_run_that_cannot_be_placed_is_reported() {
+    let world = World::new();
+    let job = Job::batch("nightly").needs_gpu().in_job("periodic {\ncrons = [\"0 0 1 1 *\"]\n}");
+    world.submit(&job, json!({}));
+    world.wait("nightly", "Registered");
+    world.nomad.post("job/nightly/periodic/force", json!({}));
+    world.wait_saying("nightly", "Registered", "no node has meta.gpu");
+    world.set("nightly", json!({"health": {"runs": "Require"}}));
+    world.wait_saying("nightly", "PlacementBlocked", "no node has meta.gpu");
+    world.nomad.post(&world.nomad.meta_path(), json!({"Meta": {"gpu": "true"}}));
+    world.wait_for("nightly", "the run", |it| reason(it) == "Registered" && it["status"]["runs"]["last"].is_object());
+}

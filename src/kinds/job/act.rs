@@ -34,12 +34,17 @@ impl JobReconciler<'_> {
         if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
             self.explain_rollback(record).await?;
         }
-        if !matches!(step, Step::Keep { .. }) {
+        if !matches!(step, Step::Keep { .. } | Step::Submit { .. }) {
             self.memory.checks = Default::default();
         }
         match step {
             Step::Keep { record, uses_retry, remark } => self.keep(record, uses_retry, remark).await,
-            Step::Submit { intent, cause } => self.submit(intent, cause).await,
+            Step::Submit { intent, cause } => match self.submit(intent, cause).await {
+                Err(held) if matches!(held.reason, Reason::Suspended | Reason::DryRun | Reason::DependencyNotReady) => {
+                    Err(self.follow_held(held).await?)
+                }
+                submitted => submitted,
+            },
             Step::Redeploy(intent) => self.redeploy(intent).await,
             Step::Switch(record) => self.switch(record).await,
             Step::Halt(record) => self.halt(record).await,
@@ -54,7 +59,7 @@ impl JobReconciler<'_> {
                         Some(_) => "",
                         None => {
                             ". Nomad no longer has the job or that version, so nothing runs and it cannot be started as it \
-                             was. Reverting the spec in Git brings it back"
+                             was, unless the spec is reverted in Git"
                         }
                     };
                 }

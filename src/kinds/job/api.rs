@@ -301,6 +301,9 @@ pub struct Applied {
     /// Digest of the job in Nomad when it was last compared with the revision, and was equal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<String>,
+    /// Digests of the job with its defaults filled in, by which an edit that changes nothing is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub normal: Option<String>,
     /// The fields of an edit that an earlier release of the operator did not send to Nomad.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsent: Vec<String>,

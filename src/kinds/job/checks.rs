@@ -1,12 +1,12 @@
 //! The allocations of one job whose service checks are being polled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::api::Trouble;
+use super::api::JobStatus;
 use crate::connection::{Checks, Connection, Probe};
 use crate::nomad::jobs::{Job, items};
 use crate::nomad::runtime::{Allocation, ClientStatus};
@@ -14,10 +14,21 @@ use crate::workqueue::{Topic, Watch, fingerprint};
 
 #[derive(Default)]
 pub struct Followed {
-    /// By allocation, each with a fingerprint of what its results are about.
-    probes: BTreeMap<String, (u64, Arc<Probe>)>,
+    /// By allocation.
+    probes: BTreeMap<String, Entry>,
     /// Of the results that the last verdict rests on.
     seen: u64,
+}
+
+/// Each allocation's checks, and the allocations whose checks have yet to pass for the first time.
+type Results = (BTreeMap<String, Checks>, BTreeSet<String>);
+
+struct Entry {
+    /// How often the allocation's tasks had restarted. A result from before a restart is void.
+    restarts: u64,
+    /// A fingerprint of the rest that the probe was started with.
+    basis: u64,
+    probe: Arc<Probe>,
 }
 
 /// The health checks of a group and its tasks, each with its service.
@@ -39,7 +50,7 @@ impl Followed {
         connection: &Connection,
         job: &Job,
         allocations: &[Allocation],
-        troubles: &[Trouble],
+        status: &JobStatus,
         interval: Option<Duration>,
     ) {
         let mut earlier = std::mem::take(&mut self.probes);
@@ -51,26 +62,39 @@ impl Followed {
         let is_running = |it: &&Allocation| {
             it.job_version == job.version() && it.is_wanted() && it.client_status == ClientStatus::Running
         };
+        // A restart of the operator must not make a job wait again.
+        let was_ready = earlier.is_empty() && status.common.condition("Ready").is_some_and(|it| it.status == "True");
         for allocation in allocations.iter().filter(is_running).filter(has_checks) {
-            // A failure from before a restart, or from before Nomad found it healthy, is not one of today's.
             let restarts: u64 = allocation.task_states.values().map(|task| task.restarts).sum();
+            // A failure from before Nomad found it healthy is not one of today's.
             let has_started = allocation.deployment_status.healthy == Some(true);
-            let basis = fingerprint((connection.id, interval, has_started, restarts));
-            let known = earlier.remove(&allocation.id).filter(|(known, _)| *known == basis);
-            // Taking the rest as passing spares each allocation a pass when its first result comes in.
-            let is_suspect = troubles.iter().any(|it| it.failure.allocation.as_ref() == Some(&allocation.id));
-            let assumed = if is_suspect { Checks::Unknown } else { Checks::Passing };
-            let start = || connection.checks().follow(allocation, interval, assumed, topic(watch));
-            self.probes.insert(allocation.id.clone(), known.unwrap_or_else(|| (basis, start())));
+            let basis = fingerprint((connection.id, interval, has_started));
+            let known = earlier.remove(&allocation.id).filter(|known| known.restarts == restarts);
+
+            let waits_for_checks =
+                job.group(&allocation.task_group).is_some_and(|it| it["Update"]["HealthCheck"] == "checks");
+            let has_passed = was_ready
+                || has_started && waits_for_checks && restarts == 0
+                || known.as_ref().is_some_and(|known| !known.probe.is_awaited());
+            let is_suspect = status.troubles().iter().any(|it| it.failure.allocation.as_ref() == Some(&allocation.id));
+            let assumed = if has_passed && !is_suspect { Checks::Passing } else { Checks::Unknown };
+            let start = || Entry {
+                restarts,
+                basis,
+                probe: connection.checks().follow(allocation, interval, assumed, topic(watch)),
+            };
+            self.probes.insert(allocation.id.clone(), known.filter(|known| known.basis == basis).unwrap_or_else(start));
         }
     }
 
-    fn results(&self) -> BTreeMap<String, Checks> {
-        self.probes.iter().map(|(allocation, (_, probe))| (allocation.clone(), probe.checks())).collect()
+    fn results(&self) -> Results {
+        let awaited =
+            self.probes.iter().filter(|(_, entry)| entry.probe.is_awaited()).map(|(id, _)| id.clone()).collect();
+        (self.probes.iter().map(|(id, entry)| (id.clone(), entry.probe.checks())).collect(), awaited)
     }
 
-    /// The results by allocation. A change to them wakes the resource.
-    pub fn read(&mut self, watch: &Watch) -> BTreeMap<String, Checks> {
+    /// A change to the results wakes the resource.
+    pub fn read(&mut self, watch: &Watch) -> Results {
         self.watch(watch);
         let results = self.results();
         self.seen = fingerprint(&results);

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::api::{JobSpec, PlanStatus};
-use super::compare::{self, Change};
+use super::compare::{self, Change, normal};
 use super::counts::Counts;
 use super::jobspec::{Inputs, Rendered, render};
 use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
@@ -38,6 +38,8 @@ pub struct JobComparison<'a> {
     pub counts: Counts,
     pub now: Timestamp,
     pub rendered: Option<Rendered>,
+    /// The inputs and the parsed job have changed, and give the record's job all the same.
+    is_same_job: bool,
     /// The wanted job against the live one, leaving aside whether either is stopped.
     difference: Option<(PlanStatus, Difference)>,
 }
@@ -47,6 +49,14 @@ pub struct Rollback {
     pub failed: Job,
     /// The version that it copied.
     pub to: u64,
+}
+
+/// A job that runs must not stall because an upgraded Nomad would no longer take its jobspec.
+fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(outcome) if matches!(outcome.reason, Reason::InvalidSpec | Reason::PermissionDenied) => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 impl<'a> JobComparison<'a> {
@@ -74,16 +84,16 @@ impl<'a> JobComparison<'a> {
             counts: Counts::default(),
             now: Timestamp::now(),
             rendered,
+            is_same_job: false,
             difference: None,
         }
     }
 
     pub async fn decide(&mut self) -> Result<Step> {
+        self.learn_normal_form().await?;
         let mut learned = Learned::default();
         loop {
-            let parsed =
-                |rendered: &Rendered| Parsed { digest: rendered.digest.clone(), job_type: rendered.job.job_type() };
-            learned.parsed = self.rendered.as_ref().map(parsed);
+            learned.parsed = learned.parsed.take().or_else(|| self.parsed());
             let facts = Facts {
                 spec: self.spec,
                 inputs: &self.inputs.digest,
@@ -103,13 +113,41 @@ impl<'a> JobComparison<'a> {
                 Ok(step) => return Ok(step),
                 Err(Need::Parse) => drop(self.rendered().await?),
                 Err(Need::Comparison) => learned.differs = Some(self.compare().await?.1),
-                Err(Need::Audit) => learned.audit = Some(self.audit().await?),
+                Err(Need::Audit) => learned.audit = Some(unless_refused(self.compare().await)?.map(|it| it.1)),
+                Err(Need::Placement) => {
+                    let placement = self.placement().await?;
+                    let same = self.record.as_ref().filter(|record| record.placement == placement);
+                    learned.is_placed_alike = Some(same.is_some());
+                    self.is_same_job = same.is_some();
+                }
                 Err(Need::Rollback) => learned.rollback = Some(self.find_rollback().await?.map(|it| it.to)),
                 Err(Need::Quiet) => {
                     learned.is_quiet = Some(remove::busy(self.client, &self.key, self.now).await?.is_none())
                 }
             }
         }
+    }
+
+    fn parsed(&self) -> Option<Parsed> {
+        let Rendered { job, steady, digest, .. } = self.rendered.as_ref()?;
+        let normal = normal::digest(steady.as_ref().unwrap_or(job));
+        Some(Parsed { digest: digest.clone(), normal, job_type: job.job_type() })
+    }
+
+    async fn placement(&mut self) -> Result<String> {
+        let job = self.wanted(false).await?;
+        Ok(normal::placement(self.live.as_ref(), Some(&self.ask_nomad(&job).await?.diff)))
+    }
+
+    /// Completes a record of the first release, while the inputs that it was made from are at hand.
+    async fn learn_normal_form(&mut self) -> Result<()> {
+        if self.record.as_ref().is_some_and(|record| record.normal.is_empty() && record.inputs == self.inputs.digest)
+            && let Some(placement) = unless_refused(self.placement().await)?
+            && let (Some(parsed), Some(record)) = (self.parsed(), &mut self.record)
+        {
+            (record.normal, record.placement) = (parsed.normal, placement);
+        }
+        Ok(())
     }
 
     async fn rendered(&mut self) -> Result<&Rendered> {
@@ -122,7 +160,9 @@ impl<'a> JobComparison<'a> {
     /// The record, if the inputs or the job parsed from them are still its own.
     fn current_record(&self) -> Option<&Record> {
         let parsed = self.rendered.as_ref().map(|rendered| &rendered.digest);
-        self.record.as_ref().filter(|record| record.inputs == self.inputs.digest || Some(&record.job) == parsed)
+        self.record
+            .as_ref()
+            .filter(|record| self.is_same_job || record.inputs == self.inputs.digest || Some(&record.job) == parsed)
     }
 
     /// The job to register. With `fresh` the random functions give new results.
@@ -147,14 +187,6 @@ impl<'a> JobComparison<'a> {
 
     pub async fn difference(&mut self) -> Result<PlanStatus> {
         Ok(self.compare().await?.0)
-    }
-
-    /// A job that runs must not stall because an upgraded Nomad would no longer take its jobspec.
-    async fn audit(&mut self) -> Result<Option<Difference>> {
-        match self.compare().await {
-            Err(outcome) if matches!(outcome.reason, Reason::InvalidSpec | Reason::PermissionDenied) => Ok(None),
-            compared => Ok(Some(compared?.1)),
-        }
     }
 
     async fn compare(&mut self) -> Result<(PlanStatus, Difference)> {
@@ -230,12 +262,18 @@ impl<'a> JobComparison<'a> {
         let total = |count: fn(&Updates) -> u64| plan.annotations.groups.values().map(count).sum();
         PlanStatus {
             revision: self.current_record().map_or(self.inputs.revision(), |record| &record.revision).to_owned(),
-            changes: self.inputs.redact_names(&changes, job),
+            changes: self.redact_names(&changes, job),
             create: total(|updates| updates.place + updates.canary),
             destructive: total(|updates| updates.destructive_update),
             in_place: total(|updates| updates.in_place_update),
             stop: total(|updates| updates.stop),
         }
+    }
+
+    /// The job in Nomad may have keys from a Secret that has since been changed or dropped.
+    pub fn redact_names(&self, names: &[String], job: &Job) -> Vec<String> {
+        let may_be_secret = self.inputs.has_secrets() || self.record.as_ref().is_some_and(|record| !record.is_public);
+        self.inputs.redact_names(names, job, self.live.as_ref().filter(|_| may_be_secret))
     }
 
     /// An automatic revert copies an old version whole, so it is the one version that was submitted

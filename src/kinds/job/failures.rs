@@ -58,7 +58,7 @@ impl JobReconciler<'_> {
             return Ok(());
         };
         let allocations = self.client.job_allocations(&self.key).await?;
-        let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.cx.watch), ..Runtime::default() };
+        let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.cx.watch).0, ..Runtime::default() };
         let trouble = self.judge(&rollback.failed, &runtime, &record.revision, health::rollout_trouble);
         let failure =
             trouble.map_or_else(|| self.plain_failure(&record.revision, "its deployment failed"), |it| it.failure);

@@ -145,7 +145,7 @@ async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, pre
         preview.unplaced = unplaced.map(|words| comparison.inputs.redact(&words, Some(&job))).collect();
     }
     let screen = Screen::new(comparison.inputs, &job, source_before(comparison).await?.as_deref());
-    let mut walk = Walk { screen, inputs: comparison.inputs, job: &job, changes: std::mem::take(&mut preview.changes) };
+    let mut walk = Walk { screen, comparison, job: &job, changes: std::mem::take(&mut preview.changes) };
     walk.block(&plan.diff, &[], comparison.live.is_some());
     comparison.changes(&plan, &job).into_iter().for_each(|change| walk.add_if_unnamed(change));
     preview.changes = walk.changes;
@@ -167,7 +167,7 @@ async fn source_before(comparison: &JobComparison<'_>) -> Result<Option<String>>
 
 struct Walk<'a> {
     screen: Screen,
-    inputs: &'a Inputs,
+    comparison: &'a JobComparison<'a>,
     job: &'a Job,
     changes: Vec<Change>,
 }
@@ -180,7 +180,7 @@ impl Walk<'_> {
             let old = Some(field.old.expose()).filter(|_| field.change != plan::Change::Added);
             let new = Some(field.new.expose()).filter(|_| field.change != plan::Change::Deleted);
             let (old, new) = self.screen.sides(old, new);
-            let name = self.inputs.redact_names(std::slice::from_ref(&field.name), self.job).concat();
+            let name = self.comparison.redact_names(std::slice::from_ref(&field.name), self.job).concat();
             self.changes.push(Change {
                 effect: field.annotations.first().cloned(),
                 ..Change::field(place.to_vec(), name, old, new)
@@ -237,7 +237,7 @@ impl Walk<'_> {
             }
             _ => (field.name(), (Side::Absent, Side::Absent)),
         };
-        let name = self.inputs.redact_names(&[name], self.job).concat();
+        let name = self.comparison.redact_names(&[name], self.job).concat();
         let after = self.changes.iter().rposition(|change| change.place.starts_with(&place));
         self.changes.insert(after.map_or(self.changes.len(), |last| last + 1), Change::field(place, name, old, new));
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api::{Applied, Conclusion, CountPolicy, Ending, Failure};
 use super::canonical::{exact_digest, live_digest};
+use super::compare::normal;
 use super::counts::Counts;
 use crate::api::annotation;
 use crate::api::outcome::{Outcome, Reason};
@@ -57,6 +58,12 @@ pub struct Record {
     pub inputs: String,
     /// Digest of the job parsed from them.
     pub job: String,
+    /// [`normal::digest`] of that job. Empty in a claim of the first release.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub normal: String,
+    /// [`normal::placement`] of that job. Empty until Nomad has filled it in.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub placement: String,
     /// When, in Unix milliseconds. It only grows, so it also orders a claim and a status.
     pub at: i64,
     pub runs_once: bool,
@@ -157,6 +164,9 @@ impl Record {
         if let Some(known) = newer.live.as_mut().filter(|_| self.live.as_ref().is_some_and(|it| it.exact.is_empty())) {
             known.exact.clear();
         }
+        if self.normal.is_empty() {
+            (newer.normal, newer.placement) = Default::default();
+        }
         *self == newer
     }
 
@@ -165,6 +175,7 @@ impl Record {
         if self.vouches_for(live, policy) {
             return;
         }
+        self.placement = normal::placement(Some(live), None);
         let earlier = self.live.as_ref().filter(|known| self.runs_once && known.create_index == live.create_index());
         let is_submitted = self.pending.as_ref().is_some_and(|pending| pending.version == Some(live.version()));
         let version = self.pending.take().map_or(earlier.map(|known| known.version), |pending| pending.version);
@@ -242,6 +253,9 @@ fn reconcile_with_status(
     match claimed {
         Some(mut record) if record.at == applied.at && record.job == applied.job => {
             record.inputs.clone_from(&applied.inputs);
+            if record.normal.is_empty() {
+                (record.normal, record.placement) = applied.normal_form();
+            }
             if let Some(pending) = record.pending.as_mut().filter(|_| applied.ran) {
                 pending.index = LANDED;
             }
@@ -260,7 +274,10 @@ fn reconcile_with_status(
                     .as_ref()
                     .is_none_or(|record| record.at < applied.at || is_superseded && record.job != applied.job) =>
         {
+            let (normal, placement) = applied.normal_form();
             Some(Record {
+                normal,
+                placement,
                 revision: revision.to_owned(),
                 inputs: applied.inputs.clone(),
                 job: applied.job.clone(),
@@ -276,6 +293,13 @@ fn reconcile_with_status(
             })
         }
         claimed => claimed,
+    }
+}
+
+impl Applied {
+    fn normal_form(&self) -> (String, String) {
+        let (normal, placement) = self.normal.as_deref().and_then(|text| text.split_once('.')).unwrap_or_default();
+        (normal.to_owned(), placement.to_owned())
     }
 }
 

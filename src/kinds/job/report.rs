@@ -64,6 +64,7 @@ impl JobReconciler<'_> {
             retry,
             unready_since: same.as_ref().map_or(Some(self.cx.now.as_millisecond()), |same| same.unready_since),
             exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),
+            normal: (!record.normal.is_empty()).then(|| format!("{}.{}", record.normal, record.placement)),
             counts: self.counts.0.clone(),
             runs: runs.filter(|notes| record.job.starts_with(&notes.revision) || notes.failure.is_none()),
             ..same.unwrap_or_default()

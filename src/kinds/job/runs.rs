@@ -1,6 +1,8 @@
 //! Follows the runs of a periodic job. Each is a batch job of its own, which Nomad collects some
 //! hours after it has ended, so what was learned of them is kept in the status.
 
+use std::time::Duration;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::api::{Ending, JobStatus, LastRun, RunOutcome, RunsNotes, RunsPolicy};
@@ -15,6 +17,7 @@ use crate::text::{clip, digest};
 
 /// After an outage of the operator there may be thousands. The newest decide.
 const JUDGED_PER_PASS: usize = 5;
+const POLL_UNPLACED: Duration = Duration::from_secs(5);
 
 impl JobStatus {
     /// The message of the condition `LastRunFailed`, while that holds.
@@ -51,10 +54,27 @@ impl JobReconciler<'_> {
             self.keep_notes(&notes);
         }
         self.keep_notes(&notes);
-        Ok(match notes.failure.filter(|_| self.spec.health.runs == RunsPolicy::Require) {
-            Some(failure) => Reason::LastRunFailed.because(failure),
+        let is_required = self.spec.health.runs == RunsPolicy::Require;
+        if let Some(failure) = notes.failure.filter(|_| is_required) {
+            return Ok(Reason::LastRunFailed.because(failure));
+        }
+        let Some(waiting) = running.iter().find(|child| child.status == "pending") else { return Ok(registered) };
+        let outcome = match self.why_unplaced(waiting, record).await? {
+            Some(cause) if is_required => Reason::PlacementBlocked.because(cause),
+            Some(cause) => Reason::Registered.because(format!("{}. {cause}", registered.message)),
             None => registered,
-        })
+        };
+        // A run's evaluations wake no parent.
+        Ok(outcome.recheck_within(POLL_UNPLACED))
+    }
+
+    async fn why_unplaced(&self, child: &JobStub, record: &Record) -> Result<Option<String>> {
+        let key = JobKey { namespace: self.key.namespace.clone(), id: child.id.clone() };
+        let Some(job) = self.client.job(&key).await? else { return Ok(None) };
+        let runtime = Runtime { evaluations: self.client.job_evaluations(&key).await?, ..Runtime::default() };
+        let Outcome { reason, message, .. } = self.judge(&job, &runtime, &record.revision, health::assess_run).outcome;
+        Ok((reason == Reason::PlacementBlocked)
+            .then(|| format!("Run {} has not started. {message}", clip(&child.id, 600))))
     }
 
     /// A new revision or a retry clears a failure, and earlier runs cannot bring it back. `index` is

@@ -9,7 +9,7 @@ use super::compare::implied;
 use super::health::{self, Health, Runtime, Subject};
 use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::outcome::{Outcome, Result};
+use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::Deployment;
@@ -19,15 +19,8 @@ impl JobReconciler<'_> {
         let mut runtime = self.read_runtime(live, is_new_job).await?;
         let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
         let (checks, watch) = (&mut self.memory.checks, &self.cx.watch);
-        checks.follow(
-            watch,
-            &self.comparison.access.connection,
-            live,
-            &runtime.allocations,
-            self.status.troubles(),
-            interval,
-        );
-        runtime.checks = checks.read(watch);
+        checks.follow(watch, &self.comparison.access.connection, live, &runtime.allocations, self.status, interval);
+        (runtime.checks, runtime.awaited) = checks.read(watch);
 
         let run_versions = self.run_versions(record, live);
         let assess = |subject: &Subject| health::assess(&Subject { run_versions: run_versions.clone(), ..*subject });
@@ -44,6 +37,25 @@ impl JobReconciler<'_> {
             health = self.judge(live, &runtime, &record.revision, assess);
         }
         Ok((health, runtime))
+    }
+
+    /// Goes on following the revision that runs while the next one is held back, and adds its trouble to `held`.
+    pub async fn follow_held(&mut self, mut held: Outcome) -> Result<Outcome> {
+        let is_running = |record: &Record| !record.runs_once && record.pending.is_none() && record.conclusion.is_none();
+        let record = self.record.clone().filter(|record| self.is_owned && is_running(record));
+        let Some((record, live)) = record.zip(self.live.clone().filter(|live| !live.is_stopped())) else {
+            return Ok(held);
+        };
+        let (health, _) = self.assess(&live, &record, false).await?;
+        if health.outcome.reason == Reason::Degraded {
+            if self.status.troubles().is_empty() && !health.troubles.is_empty() {
+                self.cx.warn("Degraded", &health.outcome.message);
+            }
+            held.message += &format!(". What runs meanwhile is Degraded: {}", health.outcome.message);
+        }
+        self.status.groups = health.groups;
+        self.status.remember(health.troubles);
+        Ok(held)
     }
 
     /// Calls one of the functions of `health`.

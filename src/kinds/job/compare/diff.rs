@@ -7,7 +7,7 @@ use crate::nomad::jobs::{Block, items};
 
 /// Lists whose order and repeats mean nothing to Nomad. Groups are matched by name, so their order
 /// is left out too.
-const SETS: [&str; 3] = ["Datacenters", "Constraints", "Affinities"];
+pub const SETS: [&str; 3] = ["Datacenters", "Constraints", "Affinities"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Field {
@@ -31,7 +31,7 @@ pub enum Edit {
 }
 
 /// Fields in which a zero is a setting, and absence is another.
-fn keeps_zero(block: &str, field: &str) -> bool {
+pub fn keeps_zero(block: &str, field: &str) -> bool {
     match block {
         "TaskGroups" => matches!(field, "ShutdownDelay" | "MaxRunDuration"),
         "Templates" => matches!(field, "Uid" | "Gid"),

@@ -12,6 +12,7 @@
 pub mod defaults;
 mod diff;
 pub mod implied;
+pub mod normal;
 #[cfg(test)]
 mod tests;
 
@@ -68,7 +69,7 @@ pub fn changes(wanted: &Job, live: &Job, plan: Option<&Diff>) -> Vec<Change> {
     let system_has_update = live.0["Update"]["MaxParallel"] != 0;
     let [mut ours, mut theirs] = [wanted, live].map(|job| defaults::fill(job, system_has_update));
     let [our_groups, their_groups] = [&mut ours, &mut theirs].map(|job| take(job, "TaskGroups"));
-    for field in ["Priority", "NodePool"] {
+    for field in normal::SERVER_DEFAULTS {
         let is_default = plan.is_some_and(|plan| plan.fields.iter().all(|it| it.name != field || !it.is_changed()));
         if is_default && ours.get(field).is_none_or(defaults::is_zero) {
             ours.insert(field.to_owned(), live.0[field].clone());

@@ -32,6 +32,8 @@ pub struct Runtime {
     pub deployment: Option<Deployment>,
     /// By allocation, for those whose checks are followed.
     pub checks: BTreeMap<String, Checks>,
+    /// The allocations whose checks have yet to pass for the first time.
+    pub awaited: BTreeSet<String>,
     /// For a system job, by group: on how many more nodes the scheduler would place it now.
     pub unplaced: Option<BTreeMap<String, u64>>,
     /// Of the nodes on which a system job's allocation was lost, those that are still down.

@@ -24,6 +24,8 @@ struct Tally<'a> {
     troubles: Vec<Trouble>,
     /// Allocations whose only fault is a restart that a template or a person asked for.
     restarting: u64,
+    /// The others that only wait for their checks to pass.
+    unchecked: u64,
     /// When the next one will have run for long enough.
     ripens_in: Option<Duration>,
 }
@@ -96,6 +98,7 @@ fn outcome(subject: &Subject, tallies: &[Tally], trouble: &str) -> Outcome {
     let desired: u64 = tallies.iter().map(|tally| tally.status.desired).sum();
     let healthy: u64 = tallies.iter().map(|tally| tally.status.healthy.min(tally.status.desired)).sum();
     let restarting: u64 = tallies.iter().map(|tally| tally.restarting).sum();
+    let unchecked: u64 = tallies.iter().map(|tally| tally.unchecked).sum();
     let progress = format!("{healthy} of {desired} allocations of job version {} are healthy", job.version());
     if let Some(deployment) = rollout {
         let paused = if deployment.status == "paused" { "; the deployment is paused in Nomad" } else { "" };
@@ -104,6 +107,8 @@ fn outcome(subject: &Subject, tallies: &[Tally], trouble: &str) -> Outcome {
         Reason::Deploying.because(format!("{progress}{trouble}; still to be replaced or stopped: {outdated}"))
     } else if healthy < desired && trouble.is_empty() && healthy + restarting >= desired {
         Reason::Deploying.because(format!("{progress}; restarting on request: {restarting}"))
+    } else if healthy < desired && trouble.is_empty() && healthy + restarting + unchecked >= desired {
+        Reason::Deploying.because(format!("{progress}; waiting for their checks to pass: {unchecked}"))
     } else if healthy < desired {
         // Nomad replaces a system job's allocation only when it next evaluates the job.
         let is_missed = tallies.iter().any(is_missing) && !is_scheduling;
@@ -139,12 +144,13 @@ fn tally<'a>(subject: &Subject<'a>, group: &Group<'a>) -> Tally<'a> {
             || it.client_status == ClientStatus::Lost
             || it.client_status == ClientStatus::Failed && !subject.is_on_every_node()
     });
-    let (mut troubles, mut restarting) = (Vec::new(), 0);
+    let (mut troubles, mut restarting, mut unchecked) = (Vec::new(), 0, 0);
     for allocation in expected.iter().filter(|allocation| wait(allocation) != Some(Duration::ZERO)) {
         let is_over = |task: &TaskState| time_left(task, min_healthy, Duration::ZERO, subject) == Some(Duration::ZERO);
         let own = subject.trouble(allocation, is_over);
         let is_restarted = allocation.task_states.values().any(|task| task.restarts > 0);
         restarting += u64::from(own.is_none() && is_restarted);
+        unchecked += u64::from(own.is_none() && !is_restarted && subject.runtime.awaited.contains(&allocation.id));
         let replaced = inherited(allocation)
             .filter(|_| !is_restarted && own.as_ref().is_none_or(|it| it.kind == TroubleKind::Waiting));
         troubles.extend(replaced.cloned().or(own));
@@ -171,6 +177,7 @@ fn tally<'a>(subject: &Subject<'a>, group: &Group<'a>) -> Tally<'a> {
         placed: placed.len() as u64,
         troubles,
         restarting,
+        unchecked,
         ripens_in: waits.into_iter().filter(|wait| !wait.is_zero()).min(),
     }
 }
@@ -193,22 +200,23 @@ fn time_to_healthy(
     inherited: Option<&Trouble>,
     subject: &Subject,
 ) -> Option<Duration> {
-    let outcome = allocation.deployment_status.healthy;
+    let is_healthy = allocation.deployment_status.healthy;
     let tasks = || allocation.task_states.values();
     if allocation.client_status != ClientStatus::Running
-        || outcome == Some(false)
-        || outcome.is_none() && subject.is_rolling_out()
+        || is_healthy == Some(false)
+        || is_healthy.is_none() && subject.is_rolling_out()
         || tasks().any(|task| task.failed)
         || allocation
             .task_states
             .iter()
             .any(|(name, task)| task.state == "pending" && !runs_last(subject, allocation, name))
         || subject.check_trouble(allocation).is_some()
+        || subject.runtime.awaited.contains(&allocation.id)
     {
         return None;
     }
     let at_least = inherited.map_or(Duration::ZERO, Trouble::probation);
-    let at_least = if outcome.is_none() { at_least.max(min_healthy) } else { at_least };
+    let at_least = if is_healthy.is_none() { at_least.max(min_healthy) } else { at_least };
     Some(tasks().filter_map(|task| time_left(task, min_healthy, at_least, subject)).max().unwrap_or_default())
 }
 

@@ -64,11 +64,11 @@ impl Subject<'_> {
     /// A failing check stands until it has been read as passing, whatever the operator has lost since.
     pub(super) fn check_trouble(&self, allocation: &Allocation) -> Option<Trouble> {
         let known = self.remembered_of(allocation).filter(|known| known.kind == TroubleKind::Check);
-        let outcome = allocation.deployment_status.healthy;
+        let is_healthy = allocation.deployment_status.healthy;
         // Checks fail while a task starts, so until Nomad has decided, that is only a wait.
-        let is_starting = outcome.is_none() && self.is_rolling_out();
+        let is_starting = is_healthy.is_none() && self.is_rolling_out();
         match self.runtime.checks.get(&allocation.id)? {
-            Checks::Failing { name, twice_running } if *twice_running || is_starting || outcome == Some(false) => {
+            Checks::Failing { name, twice_running } if *twice_running || is_starting || is_healthy == Some(false) => {
                 let kind = if is_starting { TroubleKind::Waiting } else { TroubleKind::Check };
                 Some(self.new_trouble(allocation, kind, format!("fails {}", cause::check(name, self.is_public))))
             }

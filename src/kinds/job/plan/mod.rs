@@ -41,6 +41,8 @@ pub struct Learned {
     pub differs: Option<Difference>,
     /// The same of a job that the first release confirmed, or `Some(None)` if Nomad will not plan it.
     pub audit: Option<Option<Difference>>,
+    /// Nomad would give the wanted job the priority and pool that the record's job got.
+    pub is_placed_alike: Option<bool>,
     /// The version that Nomad went back to after ours failed, if it did.
     pub rollback: Option<Option<u64>>,
     /// No evaluation is due and no allocation runs.
@@ -58,6 +60,7 @@ pub enum Difference {
 #[derive(Clone)]
 pub struct Parsed {
     pub digest: String,
+    pub normal: String,
     pub job_type: JobType,
 }
 
@@ -66,6 +69,7 @@ pub enum Need {
     Parse,
     Comparison,
     Audit,
+    Placement,
     Rollback,
     Quiet,
 }
@@ -178,11 +182,13 @@ impl Facts<'_> {
         self.record.filter(|record| self.is_owned || record.runs_once)
     }
 
-    /// The record, if it is of the current revision. A revision is new only when both the inputs
-    /// and the job parsed from them have changed.
+    /// The record, if it is of the current revision. A revision is new only when the inputs
+    /// have changed, and give another job.
     fn current(&self) -> Result<Option<Record>, Need> {
         let Some(record) = self.history() else { return Ok(None) };
-        let is_current = record.inputs == self.inputs || record.job == self.parsed()?.digest;
+        let is_current = record.inputs == self.inputs
+            || record.job == self.parsed()?.digest
+            || record.normal == self.parsed()?.normal && self.learned.is_placed_alike.ok_or(Need::Placement)?;
         Ok(is_current.then(|| Record { inputs: self.inputs.to_owned(), ..record.clone() }))
     }
 
@@ -192,6 +198,7 @@ impl Facts<'_> {
             revision: self.revision.to_owned(),
             inputs: self.inputs.to_owned(),
             job: parsed.digest.clone(),
+            normal: parsed.normal.clone(),
             at: self.next_time(),
             runs_once: parsed.job_type.runs_once(),
             is_public: !self.has_secrets,

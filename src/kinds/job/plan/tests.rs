@@ -11,7 +11,7 @@ use crate::kinds::seeded;
 #[derive(Clone, Copy, Debug)]
 enum Event {
     /// A pass that is killed after this many of its writes. It makes at most four.
-    ReconcileContext(u8),
+    Reconcile(u8),
     Edit,
     Comment,
     Retry,
@@ -24,7 +24,7 @@ enum Event {
     RewindClaim,
 }
 
-const PASS: Event = Event::ReconcileContext(9);
+const PASS: Event = Event::Reconcile(9);
 
 #[derive(Default)]
 struct Model {
@@ -93,16 +93,20 @@ impl Model {
             let job_type = Job(json!({"Type": self.scheduler})).job_type();
             match plan(&facts) {
                 Ok(step) => return step,
-                Err(Need::Parse) => learned.parsed = Some(Parsed { digest: self.content.to_string(), job_type }),
+                Err(Need::Parse) => {
+                    learned.parsed =
+                        Some(Parsed { digest: self.content.to_string(), normal: self.content.to_string(), job_type })
+                }
                 Err(Need::Comparison) => learned.differs = Some(differs),
                 Err(Need::Audit) => learned.audit = Some(Some(differs)),
                 Err(Need::Rollback) => learned.rollback = Some(self.rollback),
+                Err(Need::Placement) => learned.is_placed_alike = Some(true),
                 Err(Need::Quiet) => learned.is_quiet = Some(true),
             }
         }
     }
 
-    fn cx(&mut self, writes: u8) {
+    fn reconcile(&mut self, writes: u8) {
         let mut record = match self.step() {
             _ if writes == 0 => return,
             Step::Submit { mut intent, .. } | Step::Redeploy(mut intent) => {
@@ -154,7 +158,7 @@ impl Model {
         let status_is_current =
             self.status.as_ref().zip(self.claim.as_ref()).is_some_and(|(status, claim)| status.at == claim.at);
         match event {
-            Event::ReconcileContext(writes) => self.cx(writes),
+            Event::Reconcile(writes) => self.reconcile(writes),
             Event::Edit => (self.content, self.edits, self.asks) = (self.content + 1, self.edits + 1, self.asks + 1),
             Event::Comment => self.edits += 1,
             Event::Retry => (self.retry, self.asks) = (true, self.asks + 1),
@@ -191,10 +195,10 @@ fn the_rules_for_a_service() {
         (json!({}), &[PASS, Comment], "Keep"),
         (json!({}), &[PASS, Retry], "Keep"),
         (json!({}), &[PASS, Edit], "Submit NewRevision"),
-        (json!({}), &[ReconcileContext(1)], "Submit Resume"),
-        (json!({}), &[ReconcileContext(2)], "Keep"),
-        (json!({}), &[ReconcileContext(1), OutsideEdit], "NotOwned"),
-        (json!({}), &[ReconcileContext(1), OutsideEdit, Edit, Retry], "NotOwned"),
+        (json!({}), &[Reconcile(1)], "Submit Resume"),
+        (json!({}), &[Reconcile(2)], "Keep"),
+        (json!({}), &[Reconcile(1), OutsideEdit], "NotOwned"),
+        (json!({}), &[Reconcile(1), OutsideEdit, Edit, Retry], "NotOwned"),
         (json!({}), &[PASS, OutsideEdit], "Submit Repair"),
         (json!({}), &[PASS, Collect], "Submit Repair"),
         (json!({}), &[PASS, ToggleStopped], "Submit Stop"),
@@ -203,9 +207,9 @@ fn the_rules_for_a_service() {
         (json!({"adoptionPolicy": "Never"}), &[OutsideEdit, OutsideStop], "Submit NewRevision"),
         (json!({"adoptionPolicy": "Always"}), &[OutsideEdit], "Submit NewRevision"),
         (json!({"driftPolicy": "Warn"}), &[PASS, OutsideEdit, Comment], "TolerateDrift"),
-        (json!({"driftPolicy": "Warn"}), &[PASS, Edit, ReconcileContext(1)], "Submit Resume"),
+        (json!({"driftPolicy": "Warn"}), &[PASS, Edit, Reconcile(1)], "Submit Resume"),
         (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Edit], "StoppedOutside"),
-        (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Retry, ReconcileContext(1)], "Submit Resume"),
+        (json!({"onOutsideStop": "Hold"}), &[PASS, OutsideStop, Retry, Reconcile(1)], "Submit Resume"),
     ];
     for (spec, events, expected) in table {
         assert_eq!(name(&Model::new("service", spec.clone(), events).step()), expected, "{spec} {events:?}");
@@ -240,15 +244,15 @@ fn the_rules_for_a_batch_job() {
         ("batch", json!({}), &[PASS, Finish, PASS, Collect, Comment], "Keep Some(Completed)"),
         ("batch", json!({}), &[PASS, Finish, PASS, Collect, RewindClaim], "Keep Some(Completed)"),
         ("batch", json!({}), &[PASS, Collect], "Keep Some(OutcomeUnknown)"),
-        ("batch", json!({}), &[ReconcileContext(1)], "Keep Some(OutcomeUnknown)"),
-        ("batch", json!({}), &[PASS, Edit, ReconcileContext(1)], "Submit Resume"),
+        ("batch", json!({}), &[Reconcile(1)], "Keep Some(OutcomeUnknown)"),
+        ("batch", json!({}), &[PASS, Edit, Reconcile(1)], "Submit Resume"),
         ("batch", json!({}), &[PASS, OutsideEdit], "Keep Some(Drifted)"),
         ("batch", json!({}), &[PASS, Retry], "Keep"),
         ("batch", json!({}), &[PASS, Finish, PASS, Retry], "MakeWay Stop"),
         ("batch", json!({}), &[PASS, Finish, PASS, Retry, PASS], "Submit Retry"),
         ("sysbatch", json!({}), &[PASS, Finish, PASS, Retry, PASS], "MakeWay Purge"),
         ("batch", json!({}), &[PASS, ToggleStopped], "Halt"),
-        ("batch", json!({}), &[ReconcileContext(1), OutsideEdit, PASS, Edit], "NotOwned"),
+        ("batch", json!({}), &[Reconcile(1), OutsideEdit, PASS, Edit], "NotOwned"),
         (
             "batch",
             json!({"rerunPolicy": "OnRetry"}),
@@ -289,7 +293,7 @@ fn histories() -> impl Strategy<Value = (Value, Vec<Event>)> {
     use Event::*;
     let others =
         vec![Edit, Comment, Retry, ToggleStopped, OutsideEdit, OutsideStop, Finish, Collect, LoseStatus, RewindClaim];
-    let event = prop_oneof![(1..6_u8).prop_map(ReconcileContext), prop::sample::select(others)];
+    let event = prop_oneof![(1..6_u8).prop_map(Reconcile), prop::sample::select(others)];
     let specs = vec![
         json!({}),
         json!({"adoptionPolicy": "Always"}),
