@@ -228,7 +228,11 @@ impl<'a> JobComparison<'a> {
             some if some.iter().any(|change| change.is_certain) => Difference::Certain,
             _ => Difference::Doubtful,
         };
-        Ok((self.summarise(&plan, &changes, job), difference))
+        // The running job may have keys from a Secret that has since been changed or dropped.
+        let source = if changes.iter().any(|it| it.field.key.is_some()) { self.source_before().await? } else { None };
+        let names: Vec<String> = changes.iter().map(Change::to_string).collect();
+        let names = self.inputs.redact_names(&names, job, self.live.as_ref().zip(source.as_deref()));
+        Ok((self.summarise(&plan, names), difference))
     }
 
     pub fn changes(&self, plan: &JobPlan, job: &Job) -> Vec<Change> {
@@ -257,12 +261,11 @@ impl<'a> JobComparison<'a> {
         Ok(plan)
     }
 
-    pub fn summarise(&self, plan: &JobPlan, changes: &[Change], job: &Job) -> PlanStatus {
-        let changes: Vec<String> = changes.iter().map(Change::to_string).collect();
+    pub fn summarise(&self, plan: &JobPlan, changes: Vec<String>) -> PlanStatus {
         let total = |count: fn(&Updates) -> u64| plan.annotations.groups.values().map(count).sum();
         PlanStatus {
             revision: self.current_record().map_or(self.inputs.revision(), |record| &record.revision).to_owned(),
-            changes: self.redact_names(&changes, job),
+            changes,
             create: total(|updates| updates.place + updates.canary),
             destructive: total(|updates| updates.destructive_update),
             in_place: total(|updates| updates.in_place_update),
@@ -270,10 +273,17 @@ impl<'a> JobComparison<'a> {
         }
     }
 
-    /// The job in Nomad may have keys from a Secret that has since been changed or dropped.
-    pub fn redact_names(&self, names: &[String], job: &Job) -> Vec<String> {
-        let may_be_secret = self.inputs.has_secrets() || self.record.as_ref().is_some_and(|record| !record.is_public);
-        self.inputs.redact_names(names, job, self.live.as_ref().filter(|_| may_be_secret))
+    /// The public source of the running job, if that job may hold values from Secrets.
+    pub async fn source_before(&self) -> Result<Option<String>> {
+        let Some(record) = &self.record else { return Ok(self.inputs.has_secrets().then(String::new)) };
+        if record.is_public && record.conclusion.is_none() && record.pending.is_none() && !self.inputs.has_secrets() {
+            return Ok(None);
+        }
+        let stored = match record.live.as_ref().filter(|known| known.is_submitted) {
+            Some(known) => self.client.job_submission(&self.key, known.version).await?.unwrap_or_default(),
+            None => Default::default(),
+        };
+        Ok(Some(stored.source + "\n" + &stored.variables))
     }
 
     /// An automatic revert copies an old version whole, so it is the one version that was submitted

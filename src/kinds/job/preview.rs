@@ -14,7 +14,7 @@ use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, Standing};
 use crate::k8s::Lookup;
 use crate::kinds::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
-use crate::nomad::jobs::{Job, JobKey};
+use crate::nomad::jobs::JobKey;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::plan::{self, Diff};
 
@@ -137,38 +137,27 @@ async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, pre
         preview.notes.push("Its node pool does not exist yet, so where it would run is not known".to_owned());
     }
     let plan = comparison.ask_nomad(&job).await?;
-    let PlanStatus { create, destructive, in_place, stop, .. } = comparison.summarise(&plan, &[], &job);
+    let PlanStatus { create, destructive, in_place, stop, .. } = comparison.summarise(&plan, Vec::new());
     if !awaits_pool {
         preview.allocations = Some(Allocations { create, destructive, in_place, stop });
         let unplaced =
             plan.failed_groups.iter().map(|(group, failure)| format!("group {group}: {}", placement(failure)));
         preview.unplaced = unplaced.map(|words| comparison.inputs.redact(&words, Some(&job))).collect();
     }
-    let screen = Screen::new(comparison.inputs, &job, source_before(comparison).await?.as_deref());
-    let mut walk = Walk { screen, comparison, job: &job, changes: std::mem::take(&mut preview.changes) };
+    let source_before = comparison.source_before().await?;
+    let screen = Screen::new(comparison.inputs, &job, source_before.as_deref());
+    let earlier = comparison.live.as_ref().zip(source_before.as_deref());
+    let redact = |name: &str| comparison.inputs.redact_names(&[name.to_owned()], &job, earlier).concat();
+    let mut walk = Walk { screen, redact: &redact, changes: std::mem::take(&mut preview.changes) };
     walk.block(&plan.diff, &[], comparison.live.is_some());
     comparison.changes(&plan, &job).into_iter().for_each(|change| walk.add_if_unnamed(change));
     preview.changes = walk.changes;
     Ok(())
 }
 
-/// The public source of the running job, if that job may hold values from Secrets.
-async fn source_before(comparison: &JobComparison<'_>) -> Result<Option<String>> {
-    let Some(record) = &comparison.record else { return Ok(comparison.inputs.has_secrets().then(String::new)) };
-    if record.is_public && record.conclusion.is_none() && record.pending.is_none() && !comparison.inputs.has_secrets() {
-        return Ok(None);
-    }
-    let stored = match record.live.as_ref().filter(|known| known.is_submitted) {
-        Some(known) => comparison.client.job_submission(&comparison.key, known.version).await?.unwrap_or_default(),
-        None => Default::default(),
-    };
-    Ok(Some(stored.source + "\n" + &stored.variables))
-}
-
 struct Walk<'a> {
     screen: Screen,
-    comparison: &'a JobComparison<'a>,
-    job: &'a Job,
+    redact: &'a dyn Fn(&str) -> String,
     changes: Vec<Change>,
 }
 
@@ -180,7 +169,7 @@ impl Walk<'_> {
             let old = Some(field.old.expose()).filter(|_| field.change != plan::Change::Added);
             let new = Some(field.new.expose()).filter(|_| field.change != plan::Change::Deleted);
             let (old, new) = self.screen.sides(old, new);
-            let name = self.comparison.redact_names(std::slice::from_ref(&field.name), self.job).concat();
+            let name = (self.redact)(&field.name);
             self.changes.push(Change {
                 effect: field.annotations.first().cloned(),
                 ..Change::field(place.to_vec(), name, old, new)
@@ -217,7 +206,7 @@ impl Walk<'_> {
         };
         // The diff spells some names with spaces, and writes a port's block as `Static Port`.
         let is_it = |name: &String| name.replace("Static", "Reserved").replace(' ', "").contains(last);
-        let key = field.key.as_deref().unwrap_or_default();
+        let key = &(self.redact)(field.key.as_deref().unwrap_or_default());
         let is_shown = self.changes.iter().any(|shown| match shown.place.strip_prefix(&place[..]) {
             Some(inner) if !inner.first().is_some_and(|it| it.starts_with("group ") || it.starts_with("task ")) => {
                 inner.iter().chain([&shown.field]).any(is_it)
@@ -237,7 +226,7 @@ impl Walk<'_> {
             }
             _ => (field.name(), (Side::Absent, Side::Absent)),
         };
-        let name = self.comparison.redact_names(&[name], self.job).concat();
+        let name = (self.redact)(&name);
         let after = self.changes.iter().rposition(|change| change.place.starts_with(&place));
         self.changes.insert(after.map_or(self.changes.len(), |last| last + 1), Change::field(place, name, old, new));
     }

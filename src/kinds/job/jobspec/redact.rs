@@ -39,15 +39,21 @@ impl Inputs {
     }
 
     /// For the names of changed fields, in which a map's key may have come from a Secret. `earlier` is a
-    /// job that the names may be from too, and whose keys are public only if they still are.
-    pub fn redact_names(&self, names: &[String], job: &Job, earlier: Option<&Job>) -> Vec<String> {
+    /// job that the names may be from too, with what is known to be public of its source.
+    pub fn redact_names(&self, names: &[String], job: &Job, earlier: Option<(&Job, &str)>) -> Vec<String> {
         const MOST: usize = 200;
         let names = names.iter().take(MOST).map(|name| clip(name, 200));
         if !self.has_secrets() && earlier.is_none() {
             return names.collect();
         }
-        let (public, mut secret) = self.all_texts(Some(job));
-        earlier.into_iter().chain(self.has_secrets().then_some(job)).for_each(|job| add_keys(&mut secret, job));
+        let (mut public, mut secret) = self.all_texts(Some(job));
+        if self.has_secrets() {
+            add_keys(&mut secret, job);
+        }
+        if let Some((job, source)) = earlier {
+            add_keys(&mut secret, job);
+            add(&mut public, source);
+        }
         let (public, secret) = (public.to_lowercase(), secret.to_lowercase());
         let words = Words::new(&public, &secret);
         names.map(|name| words.mask(&name)).collect()
