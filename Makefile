@@ -53,5 +53,5 @@ bench:
 
 generate:
 	cargo run --locked --quiet -- crds --output-dir crds
-	cargo run --locked --quiet -- crds --reference >docs/api.md
+	cargo run --locked --quiet -- crds --reference >docs/reference/api.md
 	$(WITH) helm -- scripts/generate-manifests.sh

@@ -1,5 +1,5 @@
 # Three servers and two clients, with TLS, ACLs and gossip encryption. A NomadJob uses it with
-# `connectionRef: {name: nomad}`. Client pods are privileged; see docs/cluster.md.
+# `connectionRef: {name: nomad}`. Client pods are privileged; see docs/reference/cluster.md.
 apiVersion: nomad-operator.dev/v1alpha1
 kind: NomadCluster
 metadata:

@@ -1,5 +1,5 @@
 # What a team's jobs need: a Nomad namespace, a node pool, a variable and an ACL policy. Change the
-# Secret, and the variable follows. The connection needs a management token; see docs/objects.md.
+# Secret, and the variable follows. The connection needs a management token; see docs/reference/objects.md.
 apiVersion: nomad-operator.dev/v1alpha1
 kind: NomadNamespace
 metadata:
