@@ -19,9 +19,11 @@ mod k8s;
 
 mod workqueue;
 
+mod api;
+
 mod nomad;
 
-mod api;
+mod backoff;
 #[cfg(test)]
 mod fuzz;
 mod leader_guard;

@@ -1,5 +1,7 @@
 //! Small helpers for messages and digests.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -53,19 +55,15 @@ pub fn digest_json(mut value: Value) -> String {
     digest(value.to_string())
 }
 
-/// Undoes what editors add to a text file. Nomad would keep a carriage return inside a heredoc.
+/// UTF-8, or what a byte order mark says that it is. What does not decode becomes U+FFFD.
+pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A text file with LF line ends, or `None` if it is no text. Nomad would keep a carriage return inside a heredoc.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks::<2>();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
-    };
-    let text = text.filter(|text| !text.contains('\0'))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let text = Some(text).filter(|text| !is_malformed && !text.contains('\0'))?;
     Some(if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") })
 }
 

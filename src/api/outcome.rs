@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::nomad;
+
 /// Which conditions go with a reason.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum State {
@@ -76,7 +78,7 @@ impl Reason {
     }
 
     pub fn because(self, message: impl Into<String>) -> Outcome {
-        Outcome { reason: self, message: message.into(), next: Next::OnChange }
+        Outcome { reason: self, message: message.into(), next: Next::OnChange, cause: None }
     }
 }
 
@@ -107,6 +109,8 @@ pub struct Outcome {
     pub reason: Reason,
     pub message: String,
     pub next: Next,
+    /// The failed call behind it, for code that must tell one failure from another.
+    pub cause: Option<nomad::Error>,
 }
 
 impl Outcome {
@@ -130,6 +134,29 @@ impl Outcome {
 
     pub fn is_ready(&self) -> bool {
         self.reason.state() == State::Ready
+    }
+}
+
+impl From<nomad::Error> for Outcome {
+    /// Nomad's words may quote the request, so a caller who sent a secret must redact them first.
+    fn from(error: nomad::Error) -> Self {
+        use nomad::Error::*;
+        let (reason, message) = match &error {
+            NotFound | Raced => return Self { cause: Some(error), ..Self::raced("The object in Nomad") },
+            Unreachable(_) | NotServing(_) | Internal(_) | Unanswered(_) => {
+                (Reason::NomadUnavailable, format!("Nomad is unavailable: {error}"))
+            }
+            Denied(_) => (
+                Reason::PermissionDenied,
+                format!("{error}. Check that the connection's token is valid and that its policy has this"),
+            ),
+            RegistrationDisabled => {
+                (Reason::PermissionDenied, format!("{error}. Turn that off, or use a management token"))
+            }
+            AclDisabled => (Reason::InvalidSpec, "Nomad refused it: ACL support disabled".to_owned()),
+            Rejected(_) | Failed(_) => (Reason::InvalidSpec, format!("Nomad refused it: {error}")),
+        };
+        Self { reason, message, next: Next::Backoff, cause: Some(error) }
     }
 }
 

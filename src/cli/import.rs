@@ -63,7 +63,7 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
                 all.notes.extend(notes);
                 all.failures.extend(failures);
             }
-            Err(outcome) if outcome.message.contains("ACL support disabled") && args.kinds.is_empty() => {}
+            Err(outcome) if outcome.cause == Some(crate::nomad::Error::AclDisabled) && args.kinds.is_empty() => {}
             Err(outcome)
                 if outcome.reason == Reason::PermissionDenied && args.kinds.is_empty() && kind != Managed::Job =>
             {

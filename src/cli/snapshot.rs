@@ -59,7 +59,11 @@ async fn save(client: &Client, path: &Path, stale: bool) -> anyhow::Result<()> {
     let draft = Draft::new(path)?;
     let bar = progress("Saving {bytes}");
     let failed = |error: nomad::Error| {
-        let hint = if error.is_leaderless() && !stale { ". --stale saves this server's own copy" } else { "" };
+        let hint = if error == crate::nomad::Error::NotServing(crate::nomad::Lack::Leader) && !stale {
+            ". --stale saves this server's own copy"
+        } else {
+            ""
+        };
         anyhow!("cannot save the snapshot: {error}{hint}")
     };
     let mut download = client.save_snapshot(stale).await.map_err(failed)?;

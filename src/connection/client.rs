@@ -39,8 +39,8 @@ pub struct Connection {
     jobs: OnceLock<Arc<JobFeed>>,
     nodes: OnceLock<Arc<Mirror>>,
     checks: OnceLock<Arc<CheckPoller>>,
-    /// By sort.
-    objects: [OnceLock<Arc<Mirror>>; 4],
+    /// By the type's plural.
+    objects: Mutex<HashMap<&'static str, Arc<Mirror>>>,
     /// By path. Read again only when the list shows another index.
     cluster_claims: tokio::sync::Mutex<HashMap<String, Variable>>,
     /// For single servers, by address.
@@ -129,9 +129,9 @@ impl Connection {
         })
     }
 
-    pub fn objects(&self, sort: ObjectType) -> &Mirror {
-        self.objects[sort as usize]
-            .get_or_init(|| self.start_mirror(|feeder, mirror| feeder.follow_objects(sort, mirror)))
+    pub fn objects(&self, of: &'static ObjectType) -> Arc<Mirror> {
+        let start = || self.start_mirror(|feeder, mirror| feeder.follow_objects(of, mirror));
+        self.objects.lock().entry(of.plural).or_insert_with(start).clone()
     }
 
     /// Every cluster-wide claim of one sort, for one list and a read of each that has changed.

@@ -54,7 +54,7 @@ impl DefaultConnection {
     pub(super) async fn load(&self) -> Result<Settings, String> {
         let token = read(&self.token_file, "--nomad-token-file").await?;
         Ok(Settings {
-            token: token.map(|token| String::from_utf8_lossy(&token).into_owned()).or(self.fixed.token.clone()),
+            token: token.map(|token| crate::text::from_bytes(&token).into_owned()).or(self.fixed.token.clone()),
             ca_pem: read(&self.ca_file, "NOMAD_CACERT").await?,
             cert_pem: read(&self.cert_file, "NOMAD_CLIENT_CERT").await?,
             key_pem: read(&self.key_file, "NOMAD_CLIENT_KEY").await?,
@@ -64,7 +64,10 @@ impl DefaultConnection {
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| crate::text::from_bytes(value.as_bytes()).trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 async fn read(path: &Option<PathBuf>, setting: &str) -> Result<Option<Vec<u8>>, String> {

@@ -14,6 +14,7 @@ use tokio::sync::{Notify, watch};
 
 use super::claim::{NODE_SORT, PREFIX};
 use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
+use crate::backoff;
 use crate::metrics::METRICS;
 use crate::nomad::events::{EventStream, JobChange};
 use crate::nomad::jobs::JobKey;
@@ -93,17 +94,17 @@ impl Feeder {
         self.follow_list("claims", &mirror, &Notify::new(), list, pause).await;
     }
 
-    pub async fn follow_objects(self, sort: ObjectType, mirror: Arc<Mirror>) {
+    pub async fn follow_objects(self, of: &'static ObjectType, mirror: Arc<Mirror>) {
         let list = |wait| {
             let client = self.client.clone();
             async move {
                 let listing =
                     |stub: Stub| Listing { object: fingerprint(stub.key()), version: stub.modify_index, activity: 0 };
-                Ok(client.objects(sort, "*", wait).await?.map(listing))
+                Ok(client.objects(of, wait).await?.map(listing))
             }
         };
         let pause = |objects| paced(objects, Duration::from_millis(1), Duration::from_millis(100));
-        self.follow_list(sort.plural(), &mirror, &Notify::new(), list, pause).await;
+        self.follow_list(of.plural, &mirror, &Notify::new(), list, pause).await;
     }
 
     pub async fn follow_nodes(self, mirror: Arc<Mirror>) {
@@ -172,7 +173,7 @@ impl Feeder {
                         tracing::warn!(connection = self.label, feed = name, %error, "change feed is down");
                     }
                     failures += 1;
-                    (Err(error), retry_delay(failures, Duration::from_secs(5)))
+                    (Err(error), backoff::delay(failures, Duration::from_secs(5)))
                 }
             };
             gauge.set(health.is_ok());
@@ -218,7 +219,7 @@ impl Feeder {
             // That index may no longer mean anything.
             index = 0;
             failures += 1;
-            let delay = retry_delay(failures, Duration::from_secs(60));
+            let delay = backoff::delay(failures, Duration::from_secs(60));
             let _ = tokio::time::timeout(delay, namespaces.changed()).await;
         }
     }
@@ -257,10 +258,6 @@ fn whole_list(fingerprints: impl Iterator<Item = u64>) -> Listing {
 /// The rest between two lists grows with their size, which caps the load on Nomad.
 fn paced(items: usize, per_item: Duration, least: Duration) -> Duration {
     per_item.saturating_mul(u32::try_from(items).unwrap_or(u32::MAX)).clamp(least, Duration::from_secs(30))
-}
-
-fn retry_delay(failures: u32, most: Duration) -> Duration {
-    (Duration::from_millis(125) * (1 << failures.min(10))).min(most).mul_f64(0.75 + fastrand::f64() / 4.0)
 }
 
 /// A feed's series in the metrics, which goes when the feed does.

@@ -21,7 +21,7 @@ pub(super) async fn of(sources: &Sources, watch: &Watch, key: &Key, spec: &Conne
         let name = reference.key.as_deref().unwrap_or("token");
         let secret = sources.require(watch, &secret(&reference.name)).await?;
         let token = secret.data.get(name).ok_or_else(|| lacks(&reference.name, &format!("key {name:?}")))?;
-        settings.token = Some(String::from_utf8_lossy(token).into_owned());
+        settings.token = Some(crate::text::from_bytes(token).into_owned());
     }
     if let Some(name) = &tls.secret_name {
         let secret = sources.require(watch, &secret(name)).await?;

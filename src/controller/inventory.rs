@@ -185,6 +185,6 @@ impl ReconcileContext {
             "The deletion cannot go on. To end it and leave Nomad as it is, set spec.deletionPolicy to Orphan. {}",
             outcome.message
         );
-        Err(Outcome { reason, message, next: outcome.next })
+        Err(Outcome { reason, message, ..outcome })
     }
 }

@@ -174,8 +174,7 @@ impl Controller {
             Next::After(delay) if delay < resync => (delay, Priority::Health),
             Next::After(_) | Next::OnChange => (resync.mul_f64(jitter), Priority::Resync),
             Next::Backoff | Next::Again => {
-                let delay = Duration::from_millis(125) * (1 << (*failures).min(10));
-                (delay.min(MAX_BACKOFF).min(resync).mul_f64(jitter), Priority::Resync)
+                (crate::backoff::delay(*failures, MAX_BACKOFF.min(resync)), Priority::Resync)
             }
         };
         (Instant::now() + delay, priority)

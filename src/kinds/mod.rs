@@ -7,7 +7,7 @@ mod crd;
 pub mod job;
 mod keyring;
 mod node_meta;
-mod objects;
+pub mod objects;
 pub mod preview;
 mod scheduler;
 

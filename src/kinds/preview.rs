@@ -48,8 +48,8 @@ impl Request<'_> {
         self.annotation(annotation::RETRY).map(crate::text::digest)
     }
 
-    pub fn creates(&self, sort: ObjectType, name: &str) -> bool {
-        self.batch.provided.contains(&(sort.plural(), name.to_owned()))
+    pub fn creates(&self, of: &ObjectType, name: &str) -> bool {
+        self.batch.provided.contains(&(of.plural, name.to_owned()))
     }
 
     /// Whether `owner` is this resource or its predecessor. A part that is not known matches any.

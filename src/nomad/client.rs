@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
 use super::endpoint::{Endpoint, Settings};
-use super::error::{Error, Result};
+use super::error::{Error, Lack, Result};
 use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
 use crate::text::causes;
@@ -99,6 +99,7 @@ impl Client {
             is_relayed: false,
             carries_job: false,
             also_success: None,
+            absent: &[],
         }
     }
 
@@ -138,6 +139,7 @@ pub(super) struct Call<'a> {
     is_relayed: bool,
     carries_job: bool,
     also_success: Option<u16>,
+    absent: &'static [&'static str],
 }
 
 enum Payload {
@@ -201,6 +203,14 @@ impl Call<'_> {
         self.send(async |response| decode(&read(response, MAX_REPLY_BYTES).await?)).await
     }
 
+    /// `None` for a 404 with one of these texts. Any other 404 may be a proxy's, and says nothing of the object.
+    pub async fn json_unless<T: DeserializeOwned>(self, absent: &'static [&'static str]) -> Result<Option<T>> {
+        match (Self { absent, ..self }).json().await {
+            Err(Error::NotFound) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
     /// For a write whose reply has no body worth reading.
     pub async fn done(self) -> Result<()> {
         self.send(async |response| {
@@ -242,7 +252,9 @@ impl Call<'_> {
                 Err(error) => Err(error),
             };
             METRICS.nomad_requests.get_or_create(&[("endpoint", self.name), ("result", label(&result))]).inc();
-            let blames_server = |error: &&Error| error.is_outage() && !error.is_about_a_node() && !self.is_relayed;
+            let blames_server = |error: &&Error| {
+                error.is_outage() && **error != Error::NotServing(Lack::PathToNode) && !self.is_relayed
+            };
             let Some(outage) = result.as_ref().err().filter(blames_server) else { break };
             let next = (position + 1) % inner.endpoints.len();
             let _ = inner.preferred.compare_exchange(position, next, Relaxed, Relaxed);
@@ -291,6 +303,7 @@ impl Call<'_> {
             None => self.needs.to_owned(),
         };
         Err(match String::from_utf8_lossy(&body) {
+            body if status == 404 && self.absent.contains(&body.trim()) => Error::NotFound,
             body if self.carries_job && from_nomad && status == 500 => {
                 Error::classify_for_job(&body, self.writes, &needs)
             }
@@ -330,7 +343,7 @@ fn label<T>(result: &Result<T>) -> &'static str {
         Err(Error::NotFound) => "not_found",
         Err(Error::Raced) => "conflict",
         Err(Error::Denied(_) | Error::RegistrationDisabled) => "denied",
-        Err(Error::Rejected(_) | Error::Failed(_)) => "rejected",
-        Err(Error::Unreachable(_) | Error::Unanswered(_)) => "unavailable",
+        Err(Error::Rejected(_) | Error::Failed(_) | Error::AclDisabled) => "rejected",
+        Err(Error::Unreachable(_) | Error::NotServing(_) | Error::Internal(_) | Error::Unanswered(_)) => "unavailable",
     }
 }

@@ -7,7 +7,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{HOST, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Identity, Url};
 
-use crate::text::causes;
+use crate::text::{causes, from_bytes};
 
 /// All that a client is built from. It holds secrets, so it has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
@@ -44,7 +44,7 @@ impl Endpoint {
             .connect_timeout(Duration::from_secs(3))
             .pool_idle_timeout(Duration::from_secs(30));
 
-        if let Some(token) = settings.token.as_deref().map(trim_token).filter(|token| !token.is_empty()) {
+        if let Some(token) = settings.token.as_deref().map(str::trim).filter(|token| !token.is_empty()) {
             let mut value = HeaderValue::from_str(token).map_err(|_| "the ACL token is not one line of text")?;
             value.set_sensitive(true);
             headers.insert("X-Nomad-Token", value);
@@ -77,10 +77,6 @@ impl Endpoint {
     }
 }
 
-fn trim_token(token: &str) -> &str {
-    token.trim_start_matches('\u{feff}').trim()
-}
-
 pub fn parse_address(address: &str) -> Result<Url, String> {
     let url = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("the address is not an http or https URL; write it like https://nomad.example.com:4646")?;
@@ -94,16 +90,13 @@ fn with_certificates(
     mut builder: reqwest::ClientBuilder,
     settings: &Settings,
 ) -> Result<reqwest::ClientBuilder, String> {
-    fn without_bom(pem: &[u8]) -> &[u8] {
-        pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
-    }
     if let Some(pem) = &settings.ca_pem {
-        let roots = Certificate::from_pem_bundle(without_bom(pem)).ok().filter(|roots| !roots.is_empty());
+        let roots = Certificate::from_pem_bundle(from_bytes(pem).as_bytes()).ok().filter(|roots| !roots.is_empty());
         builder = builder.tls_certs_only(roots.ok_or("the CA certificate is not in PEM format")?);
     }
     match (&settings.cert_pem, &settings.key_pem) {
         (Some(cert), Some(key)) => {
-            let identity = Identity::from_pem(&[without_bom(cert), b"\n", without_bom(key)].concat());
+            let identity = Identity::from_pem([from_bytes(cert), from_bytes(key)].join("\n").as_bytes());
             Ok(builder.identity(identity.map_err(|_| "the client certificate or its key is not in PEM format")?))
         }
         (None, None) => Ok(builder),

@@ -5,6 +5,14 @@ pub enum Error {
     /// Nomad did not act on the request.
     #[error("{0}")]
     Unreachable(String),
+    /// Nomad said that it cannot act on the request.
+    #[error("Nomad answered: {}", .0.phrase())]
+    NotServing(Lack),
+    /// Nomad's words on a failure of its own, which may quote the request. A write may or may not have happened.
+    #[error("Nomad answered 500: {0}")]
+    Internal(String),
+    #[error("Nomad has ACLs turned off")]
+    AclDisabled,
     /// There is no usable answer, so a write may or may not have happened.
     #[error("{0}")]
     Unanswered(String),
@@ -27,20 +35,28 @@ pub enum Error {
     Raced,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lack {
+    Leader,
+    PathToRegion,
+    PathToNode,
+    Keyring,
+}
+
+impl Lack {
+    fn phrase(self) -> &'static str {
+        match self {
+            Self::Leader => "No cluster leader",
+            Self::PathToRegion => "No path to region",
+            Self::PathToNode => "No path to node",
+            Self::Keyring => "keyring has not been initialized yet",
+        }
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 const BAD_TOKEN: [&str; 4] = ["Permission denied", "ACL token not found", "ACL token expired", "ACL token is invalid"];
-const NOT_SERVING: [&str; 4] =
-    ["No cluster leader", "No path to region", "No path to node", "keyring has not been initialized yet"];
-const ABSENT: [&str; 7] = [
-    "job not found",
-    "job versions not found",
-    "job source not found",
-    "variable not found",
-    "Namespace not found",
-    "node pool not found",
-    "ACL policy not found",
-];
 const WRONG_REQUEST: [&str; 14] = [
     "RPC Error:: 400,",
     "failed to read result page",
@@ -77,13 +93,13 @@ const PASSING: [&str; 14] = [
 ];
 
 impl Error {
-    /// `from_nomad` says that the reply is known to be Nomad's own. Any other is never quoted, and
-    /// never taken to mean that something is absent.
+    /// `from_nomad` says that the reply is known to be Nomad's own. Any other is never quoted.
     pub(super) fn classify(status: u16, body: &str, from_nomad: bool, needs: &str) -> Self {
         let body = body.trim();
         let cause = body.trim_start_matches("rpc error: ");
-        if let Some(phrase) = NOT_SERVING.iter().find(|phrase| cause.starts_with(**phrase)) {
-            return Self::Unreachable(format!("Nomad answered: {phrase}"));
+        let lacks = [Lack::Leader, Lack::PathToRegion, Lack::PathToNode, Lack::Keyring];
+        if let Some(lack) = lacks.into_iter().find(|lack| cause.starts_with(lack.phrase())) {
+            return Self::NotServing(lack);
         }
         match status {
             403 | 500 if cause.starts_with("Job registration, dispatch, and scale are disabled") => {
@@ -95,7 +111,7 @@ impl Error {
             500 if cause.starts_with("Enforcing job modify index") => Self::Raced,
             // The body holds the variable's current items.
             409 if body.starts_with('{') => Self::Raced,
-            404 if ABSENT.contains(&body) => Self::NotFound,
+            400 | 500 if cause.ends_with("ACL support disabled") => Self::AclDisabled,
             400 if from_nomad => Self::Rejected(cause.to_owned()),
             400 if body.contains("HTTP request to an HTTPS server") => {
                 Self::Unreachable("the server expects TLS; use an https address".to_owned())
@@ -103,7 +119,7 @@ impl Error {
             500 if from_nomad && WRONG_REQUEST.iter().any(|phrase| body.contains(phrase)) => {
                 Self::Rejected(cause.to_owned())
             }
-            500 if from_nomad => Self::Unanswered(format!("Nomad answered 500: {cause}")),
+            500 if from_nomad => Self::Internal(cause.to_owned()),
             429 => Self::Unreachable("the server is limiting requests (HTTP 429)".to_owned()),
             300..=399 => Self::Unreachable(format!("the server redirects (HTTP {status}); give Nomad's own address")),
             _ => Self::Unanswered(format!("the reply (HTTP {status}) is not from Nomad")),
@@ -115,7 +131,7 @@ impl Error {
     pub(super) fn classify_for_job(body: &str, writes: bool, needs: &str) -> Self {
         let (cause, lower) = (body.trim().trim_start_matches("rpc error: ").to_owned(), body.to_lowercase());
         match Self::classify(500, body, true, needs) {
-            Self::Unanswered(_) if !PASSING.iter().any(|phrase| lower.contains(phrase)) => {
+            Self::Internal(_) if !PASSING.iter().any(|phrase| lower.contains(phrase)) => {
                 if writes {
                     Self::Failed(cause)
                 } else {
@@ -128,28 +144,21 @@ impl Error {
 
     /// Whether a write that ended in this error certainly did not happen.
     pub fn had_no_effect(&self) -> bool {
-        !matches!(self, Self::Unanswered(_) | Self::Failed(_))
-    }
-
-    /// Nomad is well, and one of its clients is not.
-    pub(super) fn is_about_a_node(&self) -> bool {
-        matches!(self, Self::Unreachable(cause) if cause.ends_with("No path to node"))
-    }
-
-    pub fn is_leaderless(&self) -> bool {
-        matches!(self, Self::Unreachable(cause) if cause.ends_with("No cluster leader"))
+        !matches!(self, Self::Unanswered(_) | Self::Internal(_) | Self::Failed(_))
     }
 
     pub fn is_outage(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Unanswered(_))
+        matches!(self, Self::Unreachable(_) | Self::NotServing(_) | Self::Internal(_) | Self::Unanswered(_))
     }
-}
 
-/// Turns "not found" into `None`.
-pub(super) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::NotFound) => Ok(None),
-        other => other.map(Some),
+    /// Nomad's own words, for the few causes that it gives no other sign of.
+    pub fn words(&self) -> Option<&str> {
+        let (Self::Internal(words) | Self::Rejected(words) | Self::Failed(words)) = self else { return None };
+        Some(words)
+    }
+
+    pub fn says(&self, phrase: &str) -> bool {
+        self.words().is_some_and(|words| words.contains(phrase))
     }
 }
 
@@ -161,16 +170,15 @@ mod tests {
     fn replies_are_sorted_by_their_text() {
         let missing = r#"job "a" is in nonexistent namespace "b""#;
         for (status, body, expected) in [
-            (404, "job not found", Error::NotFound),
             (403, "Permission denied", Error::Denied("x".into())),
             (404, "ACL token not found", Error::Denied("x".into())),
             (500, "rpc error: ACL token expired", Error::Denied("x".into())),
             (500, "rpc error: Enforcing job modify index 0: job already exists", Error::Raced),
             (409, r#"{"Items":{"a":"secret"}}"#, Error::Raced),
             (500, missing, Error::Rejected(missing.into())),
-            (500, "No cluster leader", Error::Unreachable("Nomad answered: No cluster leader".into())),
-            (404, "No path to node", Error::Unreachable("Nomad answered: No path to node".into())),
-            (500, "leadership lost", Error::Unanswered("Nomad answered 500: leadership lost".into())),
+            (500, "No cluster leader", Error::NotServing(Lack::Leader)),
+            (404, "No path to node", Error::NotServing(Lack::PathToNode)),
+            (500, "leadership lost", Error::Internal("leadership lost".into())),
         ] {
             assert_eq!(Error::classify(status, body, true, "x"), expected);
         }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::client::segment;
-use super::error::optional;
 use super::{Client, Listed, Result, Wait, nullable};
 
 pub(super) const READ: &str = "the read-job capability";
@@ -270,7 +269,7 @@ pub struct StoredSubmission {
 impl Client {
     pub async fn job(&self, key: &JobKey) -> Result<Option<Job>> {
         let job: Option<Job> =
-            optional(self.get("job.read", key.path(""), READ).namespace(&key.namespace).json().await)?;
+            self.get("job.read", key.path(""), READ).namespace(&key.namespace).json_unless(&["job not found"]).await?;
         match job {
             Some(job) if job.text("ID") != Some(&key.id) => Err(super::client::not_nomad()),
             job => Ok(job),
@@ -285,12 +284,16 @@ impl Client {
             versions: Vec<Job>,
         }
         let call = self.get("job.versions", key.path("/versions"), READ).namespace(&key.namespace);
-        Ok(optional(call.json::<Reply>().await)?.map(|reply| reply.versions).unwrap_or_default())
+        Ok(call
+            .json_unless::<Reply>(&["job versions not found"])
+            .await?
+            .map(|reply| reply.versions)
+            .unwrap_or_default())
     }
 
     pub async fn job_submission(&self, key: &JobKey, version: u64) -> Result<Option<StoredSubmission>> {
         let call = self.get("job.submission", key.path("/submission"), READ).namespace(&key.namespace);
-        optional(call.query("version", version).json().await)
+        call.query("version", version).json_unless(&["job source not found", "job not found"]).await
     }
 
     /// Those that the token may see. `namespace` may be `*`.

@@ -27,8 +27,7 @@ impl GossipKey {
 
     /// The error never quotes the text.
     pub fn parse(text: &[u8]) -> std::result::Result<Self, String> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
-        match STANDARD.decode(text) {
+        match STANDARD.decode(crate::text::from_bytes(text).trim()) {
             Ok(bytes) if matches!(bytes.len(), 16 | 24 | 32) => Ok(Self(STANDARD.encode(bytes))),
             Ok(bytes) => Err(format!("is {} bytes long, and a gossip key has 16, 24 or 32", bytes.len())),
             Err(_) => Err("is not base64 text (in a manifest, the key goes under stringData, not data)".to_owned()),

@@ -21,7 +21,7 @@ pub mod variables;
 
 pub use client::{Client, Listed, Wait};
 pub use endpoint::{Settings, parse_address};
-pub use error::{Error, Result};
+pub use error::{Error, Lack, Result};
 
 use serde::{Deserialize, Deserializer};
 

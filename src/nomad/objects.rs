@@ -1,4 +1,4 @@
-//! Namespaces, node pools, variables and ACL policies. They stay JSON, because a write replaces
+//! Objects that are read, written and deleted by name. They stay JSON, because a write replaces
 //! every field, those of a newer Nomad too. Even a write that changes nothing moves the index.
 
 use reqwest::Method;
@@ -6,20 +6,29 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::client::{Call, not_nomad, segment};
-use super::error::optional;
 use super::{Client, Listed, Result, Wait};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ObjectType {
-    Namespace,
-    NodePool,
-    Variable,
-    Policy,
+/// The endpoints of one type of object.
+pub struct ObjectType {
+    /// Names it in messages.
+    pub noun: &'static str,
+    /// Names its feed and is in the path of its claims, so it never changes.
+    pub plural: &'static str,
+    pub route: &'static str,
+    pub list_route: &'static str,
+    /// The field that holds an object's name.
+    pub name_field: &'static str,
+    /// The body of Nomad's 404 for one that does not exist.
+    pub absent: &'static [&'static str],
+    /// The ACL permission, for the message if it is denied.
+    pub needs: &'static str,
+    /// It is in a Nomad namespace, and is written with check-and-set.
+    pub is_namespaced: bool,
 }
 
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct ObjectKey {
-    /// Empty for all but a variable.
+    /// Empty unless its type is namespaced.
     pub namespace: String,
     pub name: String,
 }
@@ -47,40 +56,21 @@ impl Stub {
 }
 
 impl ObjectType {
-    /// Claims have it in their path, so it never changes.
-    pub fn plural(self) -> &'static str {
-        ["namespaces", "node-pools", "variables", "policies"][self as usize]
+    pub fn describe(&self, key: &ObjectKey) -> String {
+        let within = self.is_namespaced.then(|| format!(" in Nomad namespace {:?}", key.namespace));
+        format!("{} {:?}{}", self.noun, key.name, within.unwrap_or_default())
     }
 
-    pub fn describe(self, key: &ObjectKey) -> String {
-        match self {
-            Self::Namespace => format!("Nomad namespace {:?}", key.name),
-            Self::NodePool => format!("node pool {:?}", key.name),
-            Self::Variable => format!("variable {:?} in Nomad namespace {:?}", key.name, key.namespace),
-            Self::Policy => format!("ACL policy {:?}", key.name),
+    fn path(&self, key: &ObjectKey) -> String {
+        format!("{}/{}", self.route, key.name.split('/').map(segment).collect::<Vec<_>>().join("/"))
+    }
+
+    fn scoped<'a>(&self, call: Call<'a>, namespace: &str, index: Option<u64>) -> Call<'a> {
+        match index {
+            _ if !self.is_namespaced => call,
+            None => call.namespace(namespace),
+            Some(index) => call.namespace(namespace).query("cas", index),
         }
-    }
-
-    fn needs(self) -> &'static str {
-        match self {
-            Self::Namespace | Self::Policy => "a management token",
-            Self::NodePool => "node_pool read on that pool, and write to change it",
-            Self::Variable => "read, write, destroy and list on that variable's path",
-        }
-    }
-
-    fn path(self, key: &ObjectKey) -> String {
-        let route = ["namespace", "node/pool", "var", "acl/policy"][self as usize];
-        format!("{route}/{}", key.name.split('/').map(segment).collect::<Vec<_>>().join("/"))
-    }
-}
-
-/// Only a variable has a namespace, and only it can be written with check-and-set.
-fn scoped<'a>(call: Call<'a>, key: &ObjectKey, index: Option<u64>) -> Call<'a> {
-    match (key.namespace.as_str(), index) {
-        ("", _) => call,
-        (namespace, None) => call.namespace(namespace),
-        (namespace, Some(index)) => call.namespace(namespace).query("cas", index),
     }
 }
 
@@ -89,28 +79,28 @@ pub fn index_of(object: &Value) -> u64 {
 }
 
 impl Client {
-    pub async fn object(&self, sort: ObjectType, key: &ObjectKey) -> Result<Option<Value>> {
-        match optional(scoped(self.get("object.read", sort.path(key), sort.needs()), key, None).json().await)? {
+    pub async fn object(&self, of: &ObjectType, key: &ObjectKey) -> Result<Option<Value>> {
+        let call = of.scoped(self.get("object.read", of.path(key), of.needs), &key.namespace, None);
+        match call.json_unless(of.absent).await? {
             Some(object) if index_of(&object) == 0 => Err(not_nomad()),
             object => Ok(object),
         }
     }
 
-    /// Those that the token may see. `namespace` matters only for variables, and may be `*`.
-    pub async fn objects(&self, sort: ObjectType, namespace: &str, wait: Option<Wait>) -> Result<Listed<Stub>> {
-        let route = ["namespaces", "node/pools", "vars", "acl/policies"][sort as usize];
-        let call = self.get("objects.list", route, sort.needs());
-        if sort == ObjectType::Variable { call.namespace(namespace) } else { call }.list(wait).await
+    /// Those that the token may see, in every namespace.
+    pub async fn objects(&self, of: &ObjectType, wait: Option<Wait>) -> Result<Listed<Stub>> {
+        of.scoped(self.get("objects.list", of.list_route, of.needs), "*", None).list(wait).await
     }
 
     /// `object` is what was read, with changes; without a `ModifyIndex` it is new.
-    pub async fn put_object(&self, sort: ObjectType, key: &ObjectKey, mut object: Value) -> Result<()> {
-        object[if sort == ObjectType::Variable { "Path" } else { "Name" }] = key.name.as_str().into();
-        let call = self.write(Method::PUT, "object.write", sort.path(key), sort.needs());
-        scoped(call, key, Some(index_of(&object))).body(&object).done().await
+    pub async fn put_object(&self, of: &ObjectType, key: &ObjectKey, mut object: Value) -> Result<()> {
+        object[of.name_field] = key.name.as_str().into();
+        let call = self.write(Method::PUT, "object.write", of.path(key), of.needs);
+        of.scoped(call, &key.namespace, Some(index_of(&object))).body(&object).done().await
     }
 
-    pub async fn delete_object(&self, sort: ObjectType, key: &ObjectKey, index: u64) -> Result<()> {
-        scoped(self.write(Method::DELETE, "object.delete", sort.path(key), sort.needs()), key, Some(index)).done().await
+    pub async fn delete_object(&self, of: &ObjectType, key: &ObjectKey, index: u64) -> Result<()> {
+        let call = self.write(Method::DELETE, "object.delete", of.path(key), of.needs);
+        of.scoped(call, &key.namespace, Some(index)).done().await
     }
 }

@@ -6,7 +6,6 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::error::optional;
 use super::{Client, Listed, Result, Wait, nullable};
 
 const NEEDS: &str = r#"variables { path "nomad-operator/*" } with read, write, destroy and list"#;
@@ -24,7 +23,10 @@ pub struct Variable {
 
 impl Client {
     pub async fn variable(&self, namespace: &str, path: &str) -> Result<Option<Variable>> {
-        optional(self.get("variable.read", format!("var/{path}"), NEEDS).namespace(namespace).json().await)
+        self.get("variable.read", format!("var/{path}"), NEEDS)
+            .namespace(namespace)
+            .json_unless(&["variable not found"])
+            .await
     }
 
     /// The variables under `prefix`, without their items. `namespace` may be `*`.

@@ -132,7 +132,11 @@ impl Sampler<'_> {
         let is_stale = self.is_stale.load(Relaxed);
         match client.probe(probe, is_stale).await {
             // A short time-out may come before Nomad's word that it has no leader.
-            Err(error) if !is_stale && (error.is_leaderless() || (error.is_outage() && probe.needs_leader())) => {
+            Err(error)
+                if !is_stale
+                    && (error == nomad::Error::NotServing(nomad::Lack::Leader)
+                        || (error.is_outage() && probe.needs_leader())) =>
+            {
                 self.is_stale.store(true, Relaxed);
                 client.probe(probe, true).await
             }
@@ -254,7 +258,7 @@ impl Sampler<'_> {
             };
             let mut reply = self.client().probe_bytes(&probe, true).await;
             // An agent that is both server and client is asked twice, and takes one CPU profile at a time.
-            if reply.as_ref().is_err_and(|error| error.to_string().contains("already in use")) {
+            if reply.as_ref().is_err_and(|error| error.says("already in use")) {
                 tokio::time::sleep(Duration::from_millis(1500)).await;
                 reply = self.client().probe_bytes(&probe, true).await;
             }

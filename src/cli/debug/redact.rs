@@ -62,10 +62,10 @@ pub const KUBERNETES: AllowList = AllowList {
 };
 
 /// Reasons of conditions and events whose message is made of names and the operator's own words.
-/// The others may quote a jobspec, a constraint or a task's error.
+/// The others may quote a jobspec, a constraint, a task's error or Nomad's words on a failed call.
 const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Bootstrapped Completed Conflict ConnectionNotReady \
-    Deleted Deleting DependencyCycle DependencyNotReady Draining DriftCorrected Drifted HandedOver Healthy \
-    NodesPending NomadUnavailable NotGranted NotOwned Orphaned PermissionDenied Promoted Purged Registered Renewed \
+    Deleted DependencyCycle DependencyNotReady Draining DriftCorrected Drifted HandedOver Healthy \
+    NotGranted NotOwned Orphaned PermissionDenied Promoted Purged Registered Renewed \
     Replacing Resized Restored Rolled Rolling Rotated Scaling SourceNotFound Stopped StoppedOutside Stopping \
     Submitted Synced TargetChanged TookOver Verified";
 
@@ -80,9 +80,9 @@ pub fn apply(value: &mut Value, allowed: &AllowList) {
         Value::Object(fields) => {
             let reason = fields.get("reason").and_then(Value::as_str).map(str::to_owned);
             if let Some(Value::String(message)) = fields.get_mut("message") {
-                let plain = reason.is_some_and(|reason| has(PLAIN_REASONS, &reason));
-                let kept = if plain { message.find("Nomad answered 500") } else { Some(0) };
-                kept.inspect(|kept| message.replace_range(kept.., REDACTED));
+                if !reason.is_some_and(|reason| has(PLAIN_REASONS, &reason)) {
+                    REDACTED.clone_into(message);
+                }
             }
             fields.iter_mut().for_each(|(name, value)| field(name, value, allowed));
         }
@@ -153,7 +153,7 @@ mod tests {
             (
                 &KUBERNETES,
                 json!({"reason": "NomadUnavailable", "message": "a: Nomad answered 500: x"}),
-                json!({"reason": "NomadUnavailable", "message": "a: <redacted>"}),
+                json!({"reason": "NomadUnavailable", "message": r}),
             ),
         ] {
             apply(&mut value, allowed);

@@ -19,8 +19,8 @@ use super::output::{print, progress};
 use super::target::{Named, Target};
 use crate::api::annotation;
 use crate::kinds::commands::Managed;
+use crate::kinds::objects::{namespace, node_pool};
 use crate::kinds::preview::{Action, Batch, Preview, Request};
-use crate::nomad::objects::ObjectType;
 
 const CHANGES: u8 = 1;
 pub const ERROR: u8 = 2;
@@ -135,11 +135,11 @@ pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
 
 fn provides(resource: &Resource) -> Option<(&'static str, String)> {
     let sort = match resource.kind {
-        Managed::Namespace => ObjectType::Namespace,
-        Managed::NodePool => ObjectType::NodePool,
+        Managed::Namespace => namespace::TYPE,
+        Managed::NodePool => node_pool::TYPE,
         _ => return None,
     };
-    Some((sort.plural(), resource.manifest["spec"]["name"].as_str().unwrap_or(&resource.name).to_owned()))
+    Some((sort.plural, resource.manifest["spec"]["name"].as_str().unwrap_or(&resource.name).to_owned()))
 }
 
 async fn preview(resource: &Resource, batch: &Batch, sources: &Sources) -> Preview {

@@ -33,9 +33,7 @@ pub struct Request {
 }
 
 pub fn text(data: &Data, key: &str) -> String {
-    data.get(key)
-        .map(|bytes| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
-        .unwrap_or_default()
+    data.get(key).map(|bytes| crate::text::from_bytes(bytes).into_owned()).unwrap_or_default()
 }
 
 pub fn set(data: &mut Data, key: &str, value: impl ToString) {

@@ -23,7 +23,7 @@ struct Token<'a> {
 type Fault = (usize, &'static str);
 
 pub fn read(text: &str) -> Result<Config, String> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = crate::text::from_bytes(text.as_bytes()).replace("\r\n", "\n");
     if text.trim_start().starts_with('{') {
         let json: serde_json::Map<_, _> =
             serde_json::from_str(&text).map_err(|error| format!("line {}: it is not valid JSON", error.line()))?;

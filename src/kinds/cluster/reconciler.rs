@@ -92,8 +92,7 @@ impl ClusterReconciler<'_> {
         match server.bootstrap_acl(token.trim()).await {
             Ok(()) => self.cx.acted("Bootstrapped", format!("ACLs are on; the management token is in Secret {access}")),
             Err(error)
-                if error.to_string().contains("already done")
-                    && server.is_anonymous().await.is_err_and(|it| !it.is_outage()) =>
+                if error.says("already done") && server.is_anonymous().await.is_err_and(|it| !it.is_outage()) =>
             {
                 let message =
                     format!("Nomad does not accept the token in Secret {access}. Put a management token there");

@@ -23,8 +23,8 @@ use crate::workqueue::fingerprint;
 pub struct Refused {
     attempt: u64,
     outcome: Outcome,
-    at: Instant,
-    rest: Duration,
+    failures: u32,
+    until: Instant,
 }
 
 impl JobReconciler<'_> {
@@ -268,13 +268,12 @@ impl JobReconciler<'_> {
         write: impl Future<Output = crate::nomad::Result<T>>,
     ) -> Result<T> {
         let attempt = fingerprint((self.cx.object.request(), &self.inputs.digest, self.access.fingerprint()));
-        if let Some(refused) = self
-            .memory
-            .refused
-            .as_ref()
-            .filter(|refused| refused.attempt == attempt && refused.at.elapsed() < refused.rest)
+        let refused = self.memory.refused.as_ref().filter(|refused| refused.attempt == attempt);
+        let failures = refused.map_or(0, |refused| refused.failures) + 1;
+        if let Some((refused, left)) =
+            refused.and_then(|it| Some((it, it.until.checked_duration_since(Instant::now())?)))
         {
-            return Err(refused.outcome.clone().recheck_in(refused.rest.saturating_sub(refused.at.elapsed())));
+            return Err(refused.outcome.clone().recheck_in(left));
         }
         let before = self.claim.content.clone();
         let token = self.cx.retry_token();
@@ -282,7 +281,6 @@ impl JobReconciler<'_> {
         self.store(Some(intent.clone()), token.as_deref()).await?;
         self.memory.never_sent = None;
         let written = write.await;
-        let rest = self.memory.refused.take().filter(|last| last.attempt == attempt).map(|last| last.rest * 2);
         if written.as_ref().is_err_and(crate::nomad::Error::had_no_effect) {
             self.memory.never_sent = Some(intent.at);
             self.claim.write(self.client, before).await?;
@@ -298,11 +296,10 @@ impl JobReconciler<'_> {
             (written, _) => written,
         };
         let written = written.map_err(|error| self.refusal(error));
-        if let Some(outcome) = written.as_ref().err().filter(|outcome| outcome.next != Next::Again) {
-            let rest = rest.unwrap_or(Duration::from_millis(250)).min(Duration::from_secs(30));
-            self.memory.refused =
-                Some(Box::new(Refused { attempt, outcome: outcome.clone(), at: Instant::now(), rest }));
-        }
+        self.memory.refused = written.as_ref().err().filter(|outcome| outcome.next != Next::Again).map(|outcome| {
+            let until = Instant::now() + crate::backoff::delay(failures, Duration::from_secs(30));
+            Box::new(Refused { attempt, outcome: outcome.clone(), failures, until })
+        });
         written
     }
 

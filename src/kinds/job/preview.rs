@@ -13,6 +13,7 @@ use crate::api::annotation;
 use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, Standing};
 use crate::k8s::Lookup;
+use crate::kinds::objects::{namespace, node_pool};
 use crate::kinds::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
 use crate::nomad::jobs::JobKey;
 use crate::nomad::objects::{ObjectKey, ObjectType};
@@ -103,21 +104,21 @@ async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<JobKey>> {
 }
 
 /// Whether the input creates the namespace or pool, which Nomad does not have yet.
-async fn is_coming(request: &Request<'_>, sort: ObjectType, name: &str) -> Result<bool> {
+async fn is_coming(request: &Request<'_>, sort: &ObjectType, name: &str) -> Result<bool> {
     Ok(request.creates(sort, name)
         && request.access.connection.client.object(sort, &ObjectKey::cluster_wide(name)).await?.is_none())
 }
 
 async fn awaits_pool(request: &Request<'_>, comparison: &JobComparison<'_>) -> Result<bool> {
     let pool = comparison.rendered.as_ref().and_then(|rendered| rendered.job.text("NodePool"));
-    is_coming(request, ObjectType::NodePool, pool.unwrap_or_default()).await
+    is_coming(request, &node_pool::TYPE, pool.unwrap_or_default()).await
 }
 
 async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, preview: &mut Preview) -> Result<()> {
     let (mut job, key) = (comparison.comparable().await?, comparison.key.clone());
     // Nomad plans only in what exists, so the defaults stand in. The job is still validated.
     let (awaits_namespace, awaits_pool) =
-        (is_coming(request, ObjectType::Namespace, &key.namespace).await?, awaits_pool(request, comparison).await?);
+        (is_coming(request, &namespace::TYPE, &key.namespace).await?, awaits_pool(request, comparison).await?);
     if awaits_namespace {
         comparison.key = JobKey {
             namespace: comparison.access.connection.default_namespace.clone(),

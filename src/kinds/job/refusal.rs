@@ -19,7 +19,7 @@ impl JobComparison<'_> {
             }
             Error::Rejected(words) => Error::Rejected(redact(&words)).into(),
             Error::Failed(words) => Error::Failed(redact(&words)).into(),
-            Error::Unanswered(words) => Error::Unanswered(redact(&words)).into(),
+            Error::Internal(words) => Error::Internal(redact(&words)).into(),
             Error::Raced => Outcome::raced("The job in Nomad"),
             other => other.into(),
         }

@@ -18,8 +18,7 @@ pub fn pending(message: String) -> Outcome {
 
 /// Nomad gives a count, and no reason or name.
 pub fn explain(error: nomad::Error) -> Outcome {
-    let text = error.to_string();
-    match text.strip_prefix("Nomad answered 500: ").filter(|count| count.contains(" nodes reported ")) {
+    match error.words().filter(|_| error.says(" nodes reported ")) {
         Some(count) => pending(format!(
             "Not every server took part ({count}), so no key is removed. One that is down is named once gossip has noticed"
         )),

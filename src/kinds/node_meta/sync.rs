@@ -2,7 +2,7 @@
 
 use super::claim::NodeClaim;
 use super::plan::{Desired, plan};
-use crate::api::outcome::{Next, Reason, Result};
+use crate::api::outcome::{Next, Outcome, Result};
 use crate::connection::claim::{Claim, Holder};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
@@ -57,8 +57,8 @@ impl Syncer<'_> {
     pub async fn sync(&self, node: &NodeStub, desired: &Desired, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
         match self.try_sync(node, desired, claim).await {
             Err(outcome) if outcome.next == Next::Again => Ok(Finding::of(State::Waiting, "")),
-            Err(outcome) if outcome.reason == Reason::NomadUnavailable => {
-                Ok(Finding::of(State::Unreachable, outcome.message.trim_start_matches("Nomad is unavailable: ")))
+            Err(Outcome { cause: Some(error), .. }) if error.is_outage() => {
+                Ok(Finding::of(State::Unreachable, error.to_string()))
             }
             other => other,
         }

@@ -16,12 +16,9 @@ use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Claim;
 use crate::controller::{InventoryEntry, Kind, ReconcileContext};
-use crate::nomad::objects::{ObjectKey, ObjectType, index_of};
+use crate::nomad::objects::{ObjectKey, index_of};
 use crate::nomad::{self, Client};
 use crate::text::list;
-
-/// Doubles, up to 32 s, while the change feed does not have the object as it is.
-const FIRST_POLL: Duration = Duration::from_millis(250);
 
 pub struct Adapter<P>(PhantomData<P>);
 
@@ -50,19 +47,23 @@ impl<P: Plain> Kind for Adapter<P> {
         (status.name, status.nomad_namespace) =
             (Some(key.name.clone()), Some(key.namespace.clone()).filter(|it| !it.is_empty()));
 
-        let feed = access.connection.objects(P::SORT);
+        let feed = access.connection.objects(P::TYPE);
         cx.watch.on(feed.version_topic(&key));
         let claim = read_claim::<P>(cx, &access, &key).await?;
         let predecessor = spec.take_over_from.as_ref().map(|from| cx.predecessor(from));
-        let position = claim.content.find(&cx.holder(), predecessor.as_deref(), &wanted, &P::SORT.describe(&key))?;
-        let object = access.connection.client.object(P::SORT, &key).await?;
+        let position = claim.content.find(&cx.holder(), predecessor.as_deref(), &wanted, &P::TYPE.describe(&key))?;
+        let object = access.connection.client.object(P::TYPE, &key).await?;
         let mut session =
             Session::<P> { cx, status, memory, access: &access, claim, position, object, kind: PhantomData };
         let outcome = Box::pin(session.reconcile(wanted, spec.adoption_policy)).await.unwrap_or_else(|outcome| outcome);
         // An object that comes and goes between two lists is never announced, nor is one that the token may not list.
         let is_followed = feed.has(&key, session.object.as_ref().map_or(0, index_of));
         memory.unfollowed = if is_followed { 0 } else { (memory.unfollowed + 1).min(7) };
-        Ok(if is_followed { outcome } else { outcome.recheck_within(FIRST_POLL * (1 << memory.unfollowed)) })
+        Ok(if is_followed {
+            outcome
+        } else {
+            outcome.recheck_within(crate::backoff::delay(u32::from(memory.unfollowed) + 1, Duration::from_secs(32)))
+        })
     }
 
     async fn clean_up(cx: &mut ReconcileContext, status: &mut ObjectStatus) -> Result<()> {
@@ -76,7 +77,7 @@ impl<P: Plain> Kind for Adapter<P> {
         let released = async {
             let access = cx.connect().await?;
             // Users can edit the holdings, and must not point them at a claim of their own making.
-            let is_well_formed = |held: &InventoryEntry| held.namespace.is_empty() != (P::SORT == ObjectType::Variable);
+            let is_well_formed = |held: &InventoryEntry| held.namespace.is_empty() != P::TYPE.is_namespaced;
             for InventoryEntry { namespace, id } in cx.held().into_iter().filter(is_well_formed) {
                 release::<P>(cx, &access, &ObjectKey { namespace, name: id }, policy).await?;
             }
@@ -89,7 +90,7 @@ impl<P: Plain> Kind for Adapter<P> {
 
 /// Fills in the connection's namespace, and checks the grant.
 pub fn locate<P: Plain>(key: &mut ObjectKey, access: &Access) -> Result<()> {
-    if P::SORT == ObjectType::Variable && key.namespace.is_empty() {
+    if P::TYPE.is_namespaced && key.namespace.is_empty() {
         key.namespace.clone_from(&access.connection.default_namespace);
     }
     P::require_granted(access, key)
@@ -97,17 +98,17 @@ pub fn locate<P: Plain>(key: &mut ObjectKey, access: &Access) -> Result<()> {
 
 async fn read_claim<P: Plain>(cx: &ReconcileContext, access: &Access, key: &ObjectKey) -> Result<Claim<ObjectClaim>> {
     let knows = |claim: &ObjectClaim, me: &_| claim.shares.iter().any(|entry| entry.ownership.knows(me));
-    cx.read_claim(access, claim_key(P::SORT, key), knows).await
+    cx.read_claim(access, claim_key(P::TYPE, key), knows).await
 }
 
 /// A variable cannot be empty, so one that would be is deleted.
 async fn put<P: Plain>(client: &Client, key: &ObjectKey, object: Option<&Value>, target: &Entries) -> Result<()> {
-    let written = if P::SORT == ObjectType::Variable && target.is_empty() {
-        client.delete_object(P::SORT, key, object.map_or(0, index_of)).await
+    let written = if P::TYPE.is_namespaced && target.is_empty() {
+        client.delete_object(P::TYPE, key, object.map_or(0, index_of)).await
     } else {
         let mut object = object.cloned().unwrap_or_else(|| json!({}));
         entries::write(P::LAYOUT, target, &mut object);
-        client.put_object(P::SORT, key, object).await
+        client.put_object(P::TYPE, key, object).await
     };
     Ok(written?)
 }
@@ -171,11 +172,11 @@ impl<P: Plain> Session<'_, P> {
             ),
         };
         Ok(Reason::NotOwned
-            .because(format!("Nomad already has {} with no owner, and {why}", P::SORT.describe(&wanted.key))))
+            .because(format!("Nomad already has {} with no owner, and {why}", P::TYPE.describe(&wanted.key))))
     }
 
     async fn sync(&mut self, wanted: Wanted, decision: Decision) -> Result<Outcome> {
-        let (key, what, access) = (&wanted.key, P::SORT.describe(&wanted.key), self.access);
+        let (key, what, access) = (&wanted.key, P::TYPE.describe(&wanted.key), self.access);
         let Decision { target, changes, is_drift, .. } = decision;
         let change = if is_drift && self.object.is_none() { "it was deleted".to_owned() } else { list(&changes) };
         self.status.plan = Plan::of(&changes);
@@ -227,13 +228,13 @@ impl<P: Plain> Session<'_, P> {
         let before = self.live().unwrap_or_default();
         if self.memory.futile != attempt(&self.object) {
             put::<P>(client, key, self.object.as_ref(), target).await?;
-            self.object = client.object(P::SORT, key).await?;
+            self.object = client.object(P::TYPE, key).await?;
         }
         let after = self.live().unwrap_or_default();
         let dropped = entries::differing(&after, target);
         if dropped.is_empty() {
             return Ok(());
-        } else if P::SORT == ObjectType::Variable
+        } else if P::TYPE.is_namespaced
             || self.object.is_none()
             || dropped.iter().any(|name| after.contains_key(name) || before.contains_key(name))
         {
@@ -257,7 +258,7 @@ impl<P: Plain> Session<'_, P> {
         let from =
             entry.ownership.holder.as_ref().map(|holder| crate::text::clip(&holder.owner, 400)).unwrap_or_default();
         self.store(key, Some(entry)).await?;
-        self.cx.acted("TookOver", format!("Took over {} from {from}", P::SORT.describe(key)));
+        self.cx.acted("TookOver", format!("Took over {} from {from}", P::TYPE.describe(key)));
         Ok(())
     }
 
@@ -282,7 +283,7 @@ async fn release<P: Plain>(
     policy: DeletionPolicy,
 ) -> Result<()> {
     P::require_granted(access, key)?;
-    let (client, what) = (&access.connection.client, P::SORT.describe(key));
+    let (client, what) = (&access.connection.client, P::TYPE.describe(key));
     let mut claim = read_claim::<P>(cx, access, key).await?;
     let Some(position) = claim.content.shares.iter().position(|entry| entry.ownership.is_held_by(&cx.holder())) else {
         return Ok(());
@@ -293,12 +294,12 @@ async fn release<P: Plain>(
             other.status::<ObjectStatus>().name.is_none_or(|name| name == key.name)
         })?;
         cx.require_writable(&format!("deleting {what}"))?;
-        let object = client.object(P::SORT, key).await?;
+        let object = client.object(P::TYPE, key).await?;
         let live = object.as_ref().map(|object| entries::read(P::LAYOUT, object));
         if let (Some(part), Some(object), Some(mut live)) = (entry.owned(live.as_ref()), object, live) {
             if !part.merges {
                 P::before_delete(client, key).await?;
-                client.delete_object(P::SORT, key, index_of(&object)).await.map_err(refused_deletion)?;
+                client.delete_object(P::TYPE, key, index_of(&object)).await.map_err(refused_deletion)?;
             } else if !part.of(&live).is_empty() {
                 live.retain(|name, _| !part.covers(name));
                 put::<P>(client, key, Some(&object), &live).await?;
@@ -315,12 +316,7 @@ async fn release<P: Plain>(
 
 /// Nomad says with a 500 that something still uses the object, and nothing tells when that ends.
 fn refused_deletion(error: nomad::Error) -> Outcome {
-    let words = match &error {
-        nomad::Error::Rejected(words) => words.as_str(),
-        nomad::Error::Unanswered(words) => words.strip_prefix("Nomad answered 500: ").unwrap_or_default(),
-        _ => "",
-    };
-    if words.is_empty() { error.into() } else { blocked(format!("Nomad refused: {words}")) }
+    error.words().map_or_else(|| error.clone().into(), |words| blocked(format!("Nomad refused: {words}")))
 }
 
 pub fn blocked(message: String) -> Outcome {

@@ -12,10 +12,10 @@ use crate::connection::claim::{ClaimKey, Holder, Ownership};
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::digest_json;
 
-pub fn claim_key(sort: ObjectType, key: &ObjectKey) -> ClaimKey {
+pub fn claim_key(sort: &ObjectType, key: &ObjectKey) -> ClaimKey {
     match key.namespace.as_str() {
-        "" => ClaimKey::cluster_wide(sort.plural(), &key.name),
-        namespace => ClaimKey::new(sort.plural(), namespace, &key.name),
+        "" => ClaimKey::cluster_wide(sort.plural, &key.name),
+        namespace => ClaimKey::new(sort.plural, namespace, &key.name),
     }
 }
 
@@ -126,8 +126,5 @@ mod tests {
         assert_eq!(json!(claim), stored);
         let digest = claim.shares[0].digest(&Entries::from([("Items[k]".to_owned(), json!("v"))]));
         assert_eq!(digest, crate::text::digest(r#"["s",{"Items[k]":"v"}]"#));
-        let paths = [ObjectType::Namespace, ObjectType::NodePool, ObjectType::Variable, ObjectType::Policy]
-            .map(ObjectType::plural);
-        assert_eq!(paths, ["namespaces", "node-pools", "variables", "policies"]);
     }
 }

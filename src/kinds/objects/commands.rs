@@ -18,21 +18,21 @@ use crate::k8s::Lookup;
 use crate::kinds::commands::{Imported, Selection};
 use crate::kinds::preview::{Action, Change, Preview, Request, Side};
 use crate::manifest::{Manifest, is_data_key, resource_name};
-use crate::nomad::objects::{ObjectKey, ObjectType};
+use crate::nomad::objects::ObjectKey;
 
 pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
     let (spec, client) = (request.spec::<ObjectSpec>()?, &request.access.connection.client);
     let mut wanted = P::wanted(request.spec()?, request.name, lookup).await?;
     locate::<P>(&mut wanted.key, request.access)?;
-    let what = P::SORT.describe(&wanted.key);
-    let claim = Claim::<ObjectClaim>::read(client, claim_key(P::SORT, &wanted.key)).await?.content;
+    let what = P::TYPE.describe(&wanted.key);
+    let claim = Claim::<ObjectClaim>::read(client, claim_key(P::TYPE, &wanted.key)).await?.content;
     let me = request.holder_among(
         claim.shares.iter().filter_map(|entry| entry.ownership.holder.clone()),
         spec.take_over_from.as_ref(),
     );
     let entry = claim.find(&me, None, &wanted, &what)?.map(|position| &claim.shares[position]);
-    let live = client.object(P::SORT, &wanted.key).await?.map(|object| entries::read(P::LAYOUT, &object));
-    if live.is_none() && !request.creates(ObjectType::Namespace, &wanted.key.namespace) {
+    let live = client.object(P::TYPE, &wanted.key).await?.map(|object| entries::read(P::LAYOUT, &object));
+    if live.is_none() && !request.creates(&super::namespace::TYPE, &wanted.key.namespace) {
         P::before_create(client, &wanted.key).await?;
     }
     let decision = decide(&wanted, spec.adoption_policy, entry, request.retry().as_ref(), live.as_ref());
@@ -47,7 +47,7 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
     };
     for name in entries::differing(&now, &decision.target) {
         // Whatever a variable holds now may have come from a Secret.
-        let old = side(now.get(&name), P::SORT == ObjectType::Variable);
+        let old = side(now.get(&name), P::TYPE.is_namespaced);
         let new = side(decision.target.get(&name), wanted.secrets.contains(&name));
         preview.changes.push(Change::field(Vec::new(), name, old, new));
     }
@@ -65,24 +65,24 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
 
 pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<Imported> {
     let (client, mut imported) = (&access.connection.client, Imported::default());
-    let is_selected = |key: &ObjectKey| match P::SORT {
-        ObjectType::Namespace => selection.has_namespace(&key.name),
-        ObjectType::Variable => selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX),
+    let is_selected = |key: &ObjectKey| match P::TYPE.plural {
+        "namespaces" => selection.has_namespace(&key.name),
+        "variables" => selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX),
         _ => true,
     };
     let mut keys: Vec<ObjectKey> =
-        client.objects(P::SORT, "*", None).await?.items.iter().map(|it| it.key()).filter(is_selected).collect();
+        client.objects(P::TYPE, None).await?.items.iter().map(|it| it.key()).filter(is_selected).collect();
     keys.sort();
-    let claims = client.variables("*", &format!("{PREFIX}{}/", P::SORT.plural()), None).await?.items;
+    let claims = client.variables("*", &format!("{PREFIX}{}/", P::TYPE.plural), None).await?.items;
     let claims: HashSet<(String, String)> = claims.into_iter().map(|claim| (claim.namespace, claim.path)).collect();
     keys.retain(|key| {
-        let claim = claim_key(P::SORT, key);
+        let claim = claim_key(P::TYPE, key);
         let is_owned = claims.contains(&(claim.namespace, claim.path));
         imported.owned += usize::from(is_owned);
         !is_owned
     });
     let objects: Vec<Option<Value>> =
-        futures::stream::iter(&keys).map(|key| client.object(P::SORT, key)).buffered(8).try_collect().await?;
+        futures::stream::iter(&keys).map(|key| client.object(P::TYPE, key)).buffered(8).try_collect().await?;
     for (key, object) in keys.iter().zip(objects) {
         let Some(mut spec) = object.as_ref().and_then(P::import) else { continue };
         let name = resource_name(&key.namespace, &key.name);
@@ -90,7 +90,7 @@ pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<
             spec["name"] = Value::Null;
         }
         if let Some(Value::Object(mut items)) = spec.get_mut("items").map(Value::take) {
-            let (secret, what, count) = (format!("{name}-items"), P::SORT.describe(key), items.len());
+            let (secret, what, count) = (format!("{name}-items"), P::TYPE.describe(key), items.len());
             items.retain(|key, _| is_data_key(key));
             if items.len() < count {
                 imported.notes.push(format!("The {what} has keys that a Secret cannot hold, and those stay unmanaged"));

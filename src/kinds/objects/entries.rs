@@ -25,7 +25,7 @@ pub fn in_map(path: &str, key: &str) -> String {
 }
 
 pub fn document(text: &str) -> String {
-    format!("{}\n", text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim())
+    format!("{}\n", crate::text::from_bytes(text.as_bytes()).replace("\r\n", "\n").trim())
 }
 
 pub fn read(layout: Layout, object: &Value) -> Entries {

@@ -6,8 +6,8 @@ mod api;
 mod claim;
 pub mod commands;
 mod entries;
-mod namespace;
-mod node_pool;
+pub mod namespace;
+pub mod node_pool;
 mod plan;
 mod policy;
 mod variable;
@@ -33,7 +33,7 @@ use crate::nomad::objects::{ObjectKey, ObjectType};
 
 pub trait Plain: 'static {
     const KIND: &'static str;
-    const SORT: ObjectType;
+    const TYPE: &'static ObjectType;
     /// The fields that the spec decides. Any other is passed through.
     const LAYOUT: Layout;
     type Resource: CustomResourceExt;
@@ -77,7 +77,7 @@ impl Wanted {
             return Err(Reason::InvalidSpec.because(format!(
                 "Nomad does not allow the name {:?}: it must have 1 to 128 letters, digits and the signs -{signs}. Set spec.{}",
                 crate::text::clip(name, 130),
-                if P::SORT == ObjectType::Variable { "path" } else { "name" },
+                if P::TYPE.is_namespaced { "path" } else { "name" },
             )));
         }
         let entries = entries::read(P::LAYOUT, object);

@@ -66,11 +66,22 @@ pub struct Capabilities {
     pub disabled_network_modes: Option<Vec<String>>,
 }
 
+pub const TYPE: ObjectType = ObjectType {
+    noun: "Nomad namespace",
+    plural: "namespaces",
+    route: "namespace",
+    list_route: "namespaces",
+    name_field: "Name",
+    absent: &["Namespace not found"],
+    needs: "a management token",
+    is_namespaced: false,
+};
+
 pub struct Namespaces;
 
 impl Plain for Namespaces {
     const KIND: &'static str = "NomadNamespace";
-    const SORT: ObjectType = ObjectType::Namespace;
+    const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),
         ("Meta", Shape::Map),

@@ -52,11 +52,22 @@ pub struct NodePoolSpec {
     pub deletion_policy: DeletionPolicy,
 }
 
+pub const TYPE: ObjectType = ObjectType {
+    noun: "node pool",
+    plural: "node-pools",
+    route: "node/pool",
+    list_route: "node/pools",
+    name_field: "Name",
+    absent: &["node pool not found"],
+    needs: "node_pool read on that pool, and write to change it",
+    is_namespaced: false,
+};
+
 pub struct NodePools;
 
 impl Plain for NodePools {
     const KIND: &'static str = "NomadNodePool";
-    const SORT: ObjectType = ObjectType::NodePool;
+    const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Description", Shape::Text), ("Meta", Shape::Map)];
     type Resource = NomadNodePool;
     type Spec = NodePoolSpec;

@@ -59,11 +59,22 @@ pub struct JobAcl {
     pub task: Option<String>,
 }
 
+pub const TYPE: ObjectType = ObjectType {
+    noun: "ACL policy",
+    plural: "policies",
+    route: "acl/policy",
+    list_route: "acl/policies",
+    name_field: "Name",
+    absent: &["ACL policy not found"],
+    needs: "a management token",
+    is_namespaced: false,
+};
+
 pub struct Policies;
 
 impl Plain for Policies {
     const KIND: &'static str = "NomadACLPolicy";
-    const SORT: ObjectType = ObjectType::Policy;
+    const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),
         ("Rules", Shape::Document),

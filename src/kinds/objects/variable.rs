@@ -69,11 +69,22 @@ pub enum MergePolicy {
     Merge,
 }
 
+pub const TYPE: ObjectType = ObjectType {
+    noun: "variable",
+    plural: "variables",
+    route: "var",
+    list_route: "vars",
+    name_field: "Path",
+    absent: &["variable not found"],
+    needs: "read, write, destroy and list on that variable's path",
+    is_namespaced: true,
+};
+
 pub struct Variables;
 
 impl Plain for Variables {
     const KIND: &'static str = "NomadVariable";
-    const SORT: ObjectType = ObjectType::Variable;
+    const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Items", Shape::Map)];
     type Resource = NomadVariable;
     type Spec = VariableSpec;
@@ -129,7 +140,7 @@ impl Plain for Variables {
 
     /// Nomad would take the write, and the variable would belong to whoever makes that namespace later.
     async fn before_create(client: &Client, key: &ObjectKey) -> Result<()> {
-        match client.object(ObjectType::Namespace, &ObjectKey::cluster_wide(&key.namespace)).await {
+        match client.object(&super::namespace::TYPE, &ObjectKey::cluster_wide(&key.namespace)).await {
             Ok(None) => {
                 let message = format!("Nomad namespace {:?} does not exist; create it, or name another", key.namespace);
                 Err(Reason::InvalidSpec.because(message).with_backoff())

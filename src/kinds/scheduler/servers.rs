@@ -77,7 +77,7 @@ impl Servers {
         // A server that gossip has given up on will come back without its workers anyway.
         let has_all = servers.alive.iter().all(|name| servers.has(name));
         for (name, outcome) in failed {
-            let cause = clip(outcome.message.trim_start_matches("Nomad is unavailable: "), 200);
+            let cause = clip(&outcome.cause.as_ref().map_or_else(|| outcome.to_string(), ToString::to_string), 200);
             let hint = "If the servers listen elsewhere, list their addresses in spec.workers.servers";
             let trouble = match outcome.reason {
                 Reason::NomadUnavailable => (!has_all)

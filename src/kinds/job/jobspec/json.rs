@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{MAX_DEPTH, depth, invalid, too_deep};
+use super::{Inputs, MAX_DEPTH, depth, invalid, too_deep};
 use crate::api::outcome::Result;
 use crate::connection::Connection;
 use crate::nomad::schema::{Shape, Step};
@@ -46,17 +46,17 @@ pub fn read(source: &str) -> Result<Option<Value>> {
 }
 
 /// The job with every key in Nomad's spelling. Fails on a key that Nomad would drop in silence.
-/// The error may quote the jobspec.
-pub async fn check_keys(connection: &Connection, job: Value) -> Result<Value> {
-    walk_keys(connection, job, false).await
+pub async fn check_keys(connection: &Connection, job: Value, inputs: &Inputs) -> Result<Value> {
+    walk_keys(connection, job, Some(inputs)).await
 }
 
 /// A stored job has fields that only the server may set, such as a service's `Namespace`.
 pub async fn drop_unknown_keys(connection: &Connection, job: Value) -> Result<Value> {
-    walk_keys(connection, job, true).await
+    walk_keys(connection, job, None).await
 }
 
-async fn walk_keys(connection: &Connection, mut job: Value, drops_unknown: bool) -> Result<Value> {
+/// Without the `inputs` that it came from, an unknown key is dropped.
+async fn walk_keys(connection: &Connection, mut job: Value, inputs: Option<&Inputs>) -> Result<Value> {
     let mut pending = vec![(&mut job, Vec::<Step>::new(), String::from("Job"))];
     let mut ignored = Vec::new();
     while let Some((value, path, place)) = pending.pop() {
@@ -73,7 +73,7 @@ async fn walk_keys(connection: &Connection, mut job: Value, drops_unknown: bool)
         let mut shapes = Vec::new();
         for (key, value) in std::mem::replace(fields, Map::new()) {
             let key_path = within(Step::Key(key.clone()));
-            let may_drop = drops_unknown || is_blank(&key, &value);
+            let may_drop = inputs.is_none() || is_blank(&key, &value);
             if value.is_null() || may_drop && ignored.contains(&key_path) {
                 continue;
             }
@@ -82,10 +82,9 @@ async fn walk_keys(connection: &Connection, mut job: Value, drops_unknown: bool)
                     ignored.push(key_path);
                     continue;
                 }
-                return Err(invalid(format!(
-                    "Nomad does not know the key {:?} in {place}; correct or remove it",
-                    clip(&key, 100)
-                )));
+                let key = format!("{:?}", clip(&key, 100));
+                let key = inputs.map_or(key.clone(), |inputs| inputs.redact(&key, None));
+                return Err(invalid(format!("Nomad does not know the key {key} in {place}; correct or remove it")));
             };
             if fields.insert(field.name.clone(), value).is_some() {
                 return Err(invalid(format!(

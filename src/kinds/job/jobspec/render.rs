@@ -7,7 +7,7 @@ use serde_json::json;
 use super::hcl::{Function, Hcl};
 use super::inputs::{Inputs, Jobspec, values};
 use super::{invalid, json};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::outcome::Result;
 use crate::connection::Connection;
 use crate::kinds::job::canonical;
 use crate::nomad;
@@ -29,14 +29,7 @@ pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered
             (parse(connection, inputs, hcl, false).await?, Some(parse(connection, inputs, hcl, true).await?))
         }
         Jobspec::Hcl(hcl) => (parse(connection, inputs, hcl, false).await?, None),
-        Jobspec::Json(job) => {
-            let checked =
-                Box::pin(json::check_keys(connection, job.clone())).await.map_err(|outcome| match outcome.reason {
-                    Reason::InvalidSpec => Outcome { message: inputs.redact(&outcome.message, None), ..outcome },
-                    _ => outcome,
-                });
-            (Job(checked?), None)
-        }
+        Jobspec::Json(job) => (Job(Box::pin(json::check_keys(connection, job.clone(), inputs)).await?), None),
     };
     let key = identify(&job, inputs, &connection.default_namespace)?;
     if steady.as_ref().is_some_and(|steady| steady.text("ID") != job.text("ID")) {
