@@ -25,3 +25,9 @@ pub fn run(samples: &[&str], pieces: &[&str], check: impl Fn(&[u8])) {
         assert!(catch_unwind(AssertUnwindSafe(|| check(&bytes))).is_ok(), "failed on \"{}\"", bytes.escape_ascii());
     }
 }
+
+/// Property tests draw the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

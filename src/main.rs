@@ -9,6 +9,10 @@ mod app;
 
 mod kinds;
 
+mod jobspec;
+
+mod managed;
+
 mod manifest;
 
 mod controller;

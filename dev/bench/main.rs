@@ -1,5 +1,5 @@
 //! `make bench`: the release build against real servers, beside the floor that the APIs themselves
-//! set. `docs/performance.md` has the method. Arguments choose parts: `1000 10000 large nodes`.
+//! set. `docs/reference/performance.md` has the method. Arguments choose parts: `1000 10000 large nodes`.
 
 mod floor;
 mod jobs;

@@ -48,7 +48,7 @@ pub struct Dependency {
 impl Dependency {
     // Not a schema default: one inside a list item keeps Argo CD OutOfSync.
     pub fn kind(&self) -> &str {
-        self.kind.as_deref().unwrap_or("NomadJob")
+        self.kind.as_deref().unwrap_or(super::JOB_KIND)
     }
 }
 

@@ -7,6 +7,7 @@ pub mod outcome;
 
 pub const GROUP: &str = "nomad-operator.dev";
 pub const VERSION: &str = "v1alpha1";
+pub const JOB_KIND: &str = "NomadJob";
 pub const CLUSTER_KIND: &str = "NomadCluster";
 pub const FINALIZER: &str = "nomad-operator.dev/cleanup";
 

@@ -6,7 +6,7 @@ use super::destination::Destination;
 use super::output::progress;
 use super::target::Target;
 use crate::api::outcome::Reason;
-use crate::kinds::commands::{Imported, Managed, Selection};
+use crate::managed::commands::{Imported, Managed, Selection};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -10,8 +10,8 @@ use serde_json::json;
 use super::destination::Destination;
 use super::output::read;
 use crate::api::outcome::Reason;
-use crate::kinds::job::variables::{Values, read_file};
-use crate::kinds::job::wrap::Jobspec;
+use crate::jobspec::variables::{Values, read_file};
+use crate::jobspec::wrap::Jobspec;
 use crate::manifest::resource_name;
 
 #[derive(clap::Args)]

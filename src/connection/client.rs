@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use super::checks::CheckPoller;
 use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
-use super::feed::{Feeder, JobFeed};
+use super::feeder::{Feeder, JobFeed};
 use super::mirror::Mirror;
 use crate::api::outcome::{Next, Outcome, Reason, Result};
 use crate::nomad::jobs::Job;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::feed::Feeder;
+use super::feeder::Feeder;
 use super::grants::{Access, granted};
 use super::{Connection, DefaultConnection, settings};
 use crate::api::common::ConnectionRef;

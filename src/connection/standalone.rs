@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 use futures::future::select_ok;
 use kube::Api;
 
-use super::feed::Feeder;
+use super::feeder::Feeder;
 use super::{Access, Connection, DefaultConnection, settings};
 use crate::api::connection::{KIND, NomadConnection};
 use crate::k8s::{self, Sources};

@@ -1,19 +1,21 @@
 //! The kinds. Each is a folder here and a line in [`all`], from which the watches and CRDs follow.
 
+pub mod acl_policy;
 mod cluster;
-pub mod commands;
 mod connection;
 mod crd;
 pub mod job;
 mod keyring;
-mod node_meta;
-pub mod objects;
-pub mod preview;
-mod scheduler;
+pub mod namespace;
+pub mod node_meta;
+pub mod node_pool;
+pub mod scheduler;
+pub mod variable;
 
 pub use crd::definition;
 
 use crate::controller::Registration;
+use crate::managed::object::Adapter;
 
 pub fn all() -> Vec<Registration> {
     vec![
@@ -23,16 +25,9 @@ pub fn all() -> Vec<Registration> {
         Registration::of::<scheduler::SchedulerKind>(),
         Registration::of::<keyring::KeyringKind>(),
         Registration::of::<cluster::ClusterKind>(),
-        Registration::of::<objects::Adapter<objects::Namespaces>>(),
-        Registration::of::<objects::Adapter<objects::NodePools>>(),
-        Registration::of::<objects::Adapter<objects::Variables>>(),
-        Registration::of::<objects::Adapter<objects::Policies>>(),
+        Registration::of::<Adapter<namespace::Namespaces>>(),
+        Registration::of::<Adapter<node_pool::NodePools>>(),
+        Registration::of::<Adapter<variable::Variables>>(),
+        Registration::of::<Adapter<acl_policy::Policies>>(),
     ]
-}
-
-/// Property tests draw the same cases on every run.
-#[cfg(test)]
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

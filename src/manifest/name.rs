@@ -42,7 +42,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::kinds::seeded(2000))]
+        #![proptest_config(crate::fuzz::seeded(2000))]
 
         #[test]
         fn names_are_valid_and_differ(ids in prop::collection::btree_set(("(default|a|A|a-b|-)", "[aAb._/é-]{1,4}|a{50,70}"), 2..40)) {

@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::kinds::seeded(3000))]
+        #![proptest_config(crate::fuzz::seeded(3000))]
 
         #[test]
         fn any_text_comes_back_as_it_was(key in "[a:# y1<\n-]{0,4}", text in "(a|on|1|0o7|---|#|: |\"|\\\\|\\$\\{| |\t|\n|\r|é|\u{85}|\u{2028}|\u{feff}|\0){0,8}") {

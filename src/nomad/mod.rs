@@ -1,6 +1,7 @@
 //! A typed client for Nomad's HTTP API. It knows nothing of Kubernetes.
 
 pub mod agent;
+pub mod blocks;
 mod client;
 pub mod diagnostics;
 mod endpoint;

@@ -168,7 +168,9 @@ fn a_refused_register_is_not_tried_again_for_each_wake_up() {
     let world = World::with(Options { acl: true, ..Options::default() }, |nomad, command| {
         command.env(
             "NOMAD_TOKEN",
-            token_for(nomad, &documented_hcl("connections").replace("apps", "default"))["SecretID"].as_str().unwrap(),
+            token_for(nomad, &documented_hcl("reference/connections").replace("apps", "default"))["SecretID"]
+                .as_str()
+                .unwrap(),
         );
         command.arg("--resync-interval=10ms");
     });

@@ -303,7 +303,7 @@ fn a_client_outside_kubernetes_joins_as_the_docs_say() {
     disk.write("ca.key", world.secret_text("nomad-ca", "tls.key"));
     output(&mut nomad("tls cert create -client -region global -ca ca.crt -key ca.key"));
     let (dir, ip) = (disk.dir.to_str().unwrap(), format!("{}.127", world.cluster.kube.network));
-    let documented = documented_hcl("cluster").replace("nomad.example.com:4647", &balancer);
+    let documented = documented_hcl("reference/cluster").replace("nomad.example.com:4647", &balancer);
     disk.write("documented.hcl", documented.replace("/etc/nomad.d", dir));
     let advertise = format!("advertise {{\n http = {ip:?}\n rpc = {ip:?}\n serf = {ip:?}\n}}");
     let own = format!("data_dir = \"{dir}/outside\"\nbind_addr = {ip:?}\n{advertise}\n{NO_CALLS_OUT}\n{RAW_EXEC}");

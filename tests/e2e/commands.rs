@@ -19,8 +19,8 @@ fn the_committed_crds_are_the_generated_ones() {
     assert!(files == printed, "crds/ is stale; run `make generate`");
     let reference = output(Command::new(program()).args(["crds", "--reference"]));
     assert!(
-        std::fs::read_to_string(repository("docs/api.md")).unwrap() == reference,
-        "docs/api.md is stale; run `make generate`"
+        std::fs::read_to_string(repository("docs/reference/api.md")).unwrap() == reference,
+        "docs/reference/api.md is stale; run `make generate`"
     );
 }
 

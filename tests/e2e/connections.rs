@@ -20,7 +20,7 @@ fn the_documented_hcl_is_enough_over_mutual_tls_and_credentials_rotate() {
         let (certificate, key) = issuer.issue("cli.global.nomad");
         world.secret("tls", json!({"ca.crt": authority.pem(), "tls.crt": certificate, "tls.key": key}));
     };
-    let first = token_for(nomad, &documented_hcl("connections"));
+    let first = token_for(nomad, &documented_hcl("reference/connections"));
     world.secret("token", json!({"token": format!("{}\n", first["SecretID"].as_str().unwrap())}));
     set_certificate(&Authority::new());
     let spec = json!({"address": nomad.url, "tokenSecretRef": {"name": "token"}, "tls": {"secretName": "tls"}});
@@ -42,7 +42,7 @@ fn the_documented_hcl_is_enough_over_mutual_tls_and_credentials_rotate() {
     nomad.delete(&format!("acl/token/{}", first["AccessorID"].as_str().unwrap()));
     assert_eq!(reason(&world.reconcile("web")), "PermissionDenied");
     assert_eq!(reason(&world.reconcile(PROD)), "PermissionDenied");
-    world.secret("token", json!({"token": token_for(nomad, &documented_hcl("connections"))["SecretID"]}));
+    world.secret("token", json!({"token": token_for(nomad, &documented_hcl("reference/connections"))["SecretID"]}));
     assert_eq!(world.wait("web", "Healthy")["status"]["jobVersion"], 2);
     world.delete("web");
     assert_eq!((nomad.find("job/web?namespace=apps"), world.claims()), (None, vec![]));
@@ -91,7 +91,7 @@ fn a_token_that_lacks_a_permission_is_told_which() {
     let policy = token["Policies"][0].as_str().unwrap();
     world.nomad.post(
         &format!("acl/policy/{policy}"),
-        json!({"Name": policy, "Rules": documented_hcl("connections").replace("apps", "default")}),
+        json!({"Name": policy, "Rules": documented_hcl("reference/connections").replace("apps", "default")}),
     );
     world.wait("web", "Healthy");
 }

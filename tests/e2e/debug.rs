@@ -170,7 +170,7 @@ fn what_cannot_be_had_is_listed_and_the_rest_is_collected() {
     let bundle = Bundle::take(&world, world.command("debug --duration 0").env("KUBECONFIG", kubeconfig));
     assert!(bundle.summary().contains("credentials cannot be had") && !bundle.summary().contains(MARKER));
 
-    let documented = token_for(&world.nomad, &documented_hcl("debug"));
+    let documented = token_for(&world.nomad, &documented_hcl("guides/debug"));
     let mut command = world.command(&format!("debug --duration 0 -n {}", world.name));
     let bundle = Bundle::take(&world, command.env("NOMAD_TOKEN", documented["SecretID"].as_str().unwrap()));
     assert_contains(

@@ -133,7 +133,7 @@ fn a_varied_estate_is_adopted_with_every_version_and_allocation_unchanged() {
     let world = World::managed(Options { acl: true, ..Options::default() });
     start_estate(&world);
     world.deploy(&Job::idle("owned"), json!({}));
-    let token = token_for(&world.nomad, &documented_hcl("import"));
+    let token = token_for(&world.nomad, &documented_hcl("guides/import"));
     let before = footprint(&world);
 
     let import = |args: &str| {

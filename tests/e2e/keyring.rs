@@ -68,7 +68,7 @@ fn a_rotation_ends_with_one_key_wherever_the_operator_is_killed() {
 #[test]
 fn the_old_key_stays_while_a_server_is_down() {
     let mut world = World::with(SERVERS, |_, _| {});
-    let token = token_for(&world.nomad, &documented_hcl("gossip"));
+    let token = token_for(&world.nomad, &documented_hcl("reference/gossip"));
     world.secure_connection("prod", token["SecretID"].as_str().unwrap());
     start(&world, json!({"connectionRef": {"name": "prod"}}));
     world.nomad.agent("s2").process.kill();

@@ -24,7 +24,8 @@ fn set(world: &World, node: &str, meta: Value) {
 #[test]
 fn keys_are_set_and_hidden_and_the_config_files_values_come_back() {
     let mut world = World::with(Options { acl: true, client: false, ..Options::default() }, |nomad, command| {
-        command.env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("node-meta"))["SecretID"].as_str().unwrap());
+        command
+            .env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("reference/node-meta"))["SecretID"].as_str().unwrap());
     });
     let node = world.nomad.add_client("a", FROM_FILE);
     let keys = |world: &World| meta(world, &node, &["rack", "legacy", "feature.gpu", "theirs"]);

@@ -118,7 +118,8 @@ fn what_exists_is_adopted_only_as_the_policy_says_and_keeps_its_other_fields() {
 #[test]
 fn a_variable_follows_its_secret_and_never_shows_it() {
     let mut world = World::with(WITH_ACL, |nomad, command| {
-        command.env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("objects"))["SecretID"].as_str().unwrap());
+        command
+            .env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("reference/objects"))["SecretID"].as_str().unwrap());
     });
     world.secret("db", json!({"password": MARKER, "user": "secret"}));
     let spec =

@@ -23,7 +23,8 @@ fn workers(nomad: &Nomad, server: usize) -> Value {
 #[test]
 fn a_field_that_the_spec_does_not_name_survives_a_repair_and_a_restore() {
     let world = World::with(Options { acl: true, ..SERVER_ONLY }, |nomad, command| {
-        command.env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("scheduler"))["SecretID"].as_str().unwrap());
+        command
+            .env("NOMAD_TOKEN", token_for(nomad, &documented_hcl("reference/scheduler"))["SecretID"].as_str().unwrap());
     });
     let spec = json!({"schedulerAlgorithm": "spread", "preemption": {"batch": true}, "workers": {"numSchedulers": 0}, "deletionPolicy": "Restore"});
     world.apply(KIND, "main", spec);

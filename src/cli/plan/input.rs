@@ -11,8 +11,9 @@ use super::Report;
 use crate::api::{GROUP, VERSION};
 use crate::cli::target::Named;
 use crate::k8s::{SourceKey, SourceKind};
-use crate::kinds::commands::Managed;
-use crate::kinds::preview::Preview;
+use crate::managed::commands::Managed;
+use crate::managed::lookup::Data;
+use crate::managed::preview::Preview;
 use crate::manifest::{read, schema};
 use crate::text::list;
 
@@ -24,9 +25,6 @@ pub struct Resource {
     pub name: String,
     pub manifest: Value,
 }
-
-/// A ConfigMap's or Secret's data, or what is wrong with it. That matters only to a resource that uses it.
-pub type Data = Result<BTreeMap<String, Vec<u8>>, String>;
 
 #[derive(Default)]
 pub struct Input {

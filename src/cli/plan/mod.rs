@@ -1,7 +1,6 @@
 //! `nomad-operator plan`
 
 mod input;
-mod lookup;
 mod show;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,13 +13,13 @@ use futures::StreamExt;
 use serde::Serialize;
 
 use self::input::{Input, Resource};
-use self::lookup::Sources;
 use super::output::{print, progress};
 use super::target::{Named, Target};
 use crate::api::annotation;
-use crate::kinds::commands::Managed;
-use crate::kinds::objects::{namespace, node_pool};
-use crate::kinds::preview::{Action, Batch, Preview, Request};
+use crate::kinds::{namespace, node_pool};
+use crate::managed::commands::Managed;
+use crate::managed::lookup::Sources;
+use crate::managed::preview::{Action, Batch, Preview, Request};
 
 const CHANGES: u8 = 1;
 pub const ERROR: u8 = 2;

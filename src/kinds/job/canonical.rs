@@ -5,37 +5,12 @@
 use serde_json::{Value, json};
 
 use super::api::CountPolicy;
+use crate::nomad::blocks::strip_context;
 use crate::nomad::jobs::{Job, items, name_of, named};
 use crate::text::digest_json;
 
-/// Where the job is, and what the server writes into it.
-const CONTEXT: [&str; 13] = [
-    "Namespace",
-    "Region",
-    "Stop",
-    "Status",
-    "StatusDescription",
-    "Stable",
-    "Version",
-    "VersionTag",
-    "SubmitTime",
-    "CreateIndex",
-    "ModifyIndex",
-    "JobModifyIndex",
-    "NomadTokenID",
-];
-const SCALING_CONTEXT: [&str; 5] = ["ID", "Namespace", "Target", "CreateIndex", "ModifyIndex"];
 /// Maps of the user's, in which a zero or an empty string means something.
 const FREE_FORM: [&str; 5] = ["Env", "Meta", "CanaryMeta", "Config", "Policy"];
-
-pub fn strip_context(job: &mut Job) {
-    if let Some(fields) = job.0.as_object_mut() {
-        fields.retain(|name, _| !CONTEXT.contains(&name.as_str()));
-    }
-    for scaling in job.groups_mut().filter_map(|group| group.get_mut("Scaling")?.as_object_mut()) {
-        scaling.retain(|name, _| !SCALING_CONTEXT.contains(&name.as_str()));
-    }
-}
 
 /// For a job as parsed, in which an absent field means a default and a zero does not.
 pub fn parsed_digest(job: &Job) -> String {

@@ -1,18 +1,20 @@
 //! One job's inputs against what Nomad has: the planner's facts, and the comparison. It only reads,
 //! so the controller and the commands share it.
 
+use std::sync::OnceLock;
+
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::api::{JobSpec, PlanStatus};
 use super::compare::{self, Change, normal};
 use super::counts::Counts;
-use super::jobspec::{Inputs, Rendered, render};
 use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
 use super::record::{Live, Record};
 use super::{canonical, remove};
 use crate::api::outcome::{Outcome, Reason, Result};
 use crate::connection::Access;
+use crate::jobspec::{Inputs, Rendered, render};
 use crate::nomad::Client;
 use crate::nomad::jobs::{Job, JobKey};
 use crate::nomad::plan::{JobPlan, Updates};
@@ -38,6 +40,7 @@ pub struct JobComparison<'a> {
     pub counts: Counts,
     pub now: Timestamp,
     pub rendered: Option<Rendered>,
+    parsed: OnceLock<Parsed>,
     /// The inputs and the parsed job have changed, and give the record's job all the same.
     is_same_job: bool,
     /// The wanted job against the live one, leaving aside whether either is stopped.
@@ -84,6 +87,7 @@ impl<'a> JobComparison<'a> {
             counts: Counts::default(),
             now: Timestamp::now(),
             rendered,
+            parsed: OnceLock::new(),
             is_same_job: false,
             difference: None,
         }
@@ -93,7 +97,7 @@ impl<'a> JobComparison<'a> {
         self.learn_normal_form().await?;
         let mut learned = Learned::default();
         loop {
-            learned.parsed = learned.parsed.take().or_else(|| self.parsed());
+            learned.parsed = learned.parsed.take().or_else(|| self.parsed().cloned());
             let facts = Facts {
                 spec: self.spec,
                 inputs: &self.inputs.digest,
@@ -128,10 +132,12 @@ impl<'a> JobComparison<'a> {
         }
     }
 
-    fn parsed(&self) -> Option<Parsed> {
-        let Rendered { job, steady, digest, .. } = self.rendered.as_ref()?;
-        let normal = normal::digest(steady.as_ref().unwrap_or(job));
-        Some(Parsed { digest: digest.clone(), normal, job_type: job.job_type() })
+    fn parsed(&self) -> Option<&Parsed> {
+        let Rendered { job, steady, .. } = self.rendered.as_ref()?;
+        let job = steady.as_ref().unwrap_or(job);
+        let digests =
+            || Parsed { digest: canonical::parsed_digest(job), normal: normal::digest(job), job_type: job.job_type() };
+        Some(self.parsed.get_or_init(digests))
     }
 
     async fn placement(&mut self) -> Result<String> {
@@ -143,7 +149,7 @@ impl<'a> JobComparison<'a> {
     async fn learn_normal_form(&mut self) -> Result<()> {
         if self.record.as_ref().is_some_and(|record| record.normal.is_empty() && record.inputs == self.inputs.digest)
             && let Some(placement) = unless_refused(self.placement().await)?
-            && let (Some(parsed), Some(record)) = (self.parsed(), &mut self.record)
+            && let (Some(parsed), Some(record)) = (self.parsed().cloned(), &mut self.record)
         {
             (record.normal, record.placement) = (parsed.normal, placement);
         }
@@ -159,7 +165,7 @@ impl<'a> JobComparison<'a> {
 
     /// The record, if the inputs or the job parsed from them are still its own.
     fn current_record(&self) -> Option<&Record> {
-        let parsed = self.rendered.as_ref().map(|rendered| &rendered.digest);
+        let parsed = self.parsed().map(|parsed| &parsed.digest);
         self.record
             .as_ref()
             .filter(|record| self.is_same_job || record.inputs == self.inputs.digest || Some(&record.job) == parsed)

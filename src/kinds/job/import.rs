@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::api::JobSpec;
 use super::comparison::JobComparison;
 use super::health::has_succeeded;
-use super::jobspec::{Gathered, Inputs, drop_unknown_keys, render, submission, variables, wrap};
 use super::record::{JobClaim, claim_key};
 use super::{JobKind, strip_defaults};
 use crate::api::annotation;
@@ -17,7 +16,8 @@ use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Claim;
 use crate::controller::Kind;
-use crate::kinds::commands::{Imported, Selection};
+use crate::jobspec::{Gathered, drop_unknown_keys, render, submission, variables, wrap};
+use crate::managed::commands::{Imported, Selection};
 use crate::manifest::{Manifest, resource_name};
 use crate::nomad::Client;
 use crate::nomad::jobs::{Job, JobKey, unroutable};
@@ -127,7 +127,7 @@ async fn from_sources(client: &Client, key: &JobKey, live: &Job) -> Result<Vec<V
 async fn revision_if_same(access: &Access, spec: &Value, key: &JobKey, live: &Job) -> Result<String> {
     let invalid = |message: String| Reason::InvalidSpec.because(message);
     let spec: JobSpec = serde_json::from_value(spec.clone()).map_err(|error| invalid(error.to_string()))?;
-    let inputs = Inputs::new(&spec, &Gathered::default())?;
+    let inputs = spec.inputs(&Gathered::default())?;
     let rendered = render(&access.connection, &inputs).await?;
     if rendered.key != *key {
         return Err(invalid("Its source is that of another job".to_owned()));

@@ -9,9 +9,9 @@ mod compare;
 mod comparison;
 mod counts;
 mod failures;
+mod gather;
 mod health;
 pub mod import;
-mod jobspec;
 mod observe;
 mod plan;
 pub mod preview;
@@ -23,12 +23,10 @@ mod runs;
 mod runtime;
 mod strip_defaults;
 
-pub use self::jobspec::{variables, wrap};
 pub use self::record::SORT as CLAIM_SORT;
 
 use self::api::{JobSpec, JobStatus, NomadJob};
 use self::cache::CachedOutcome;
-use self::jobspec::Inputs;
 use self::observe::JobReconciler;
 use crate::api::outcome::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
@@ -45,7 +43,7 @@ pub struct Memory {
 }
 
 impl Kind for JobKind {
-    const NAME: &'static str = "NomadJob";
+    const NAME: &'static str = crate::api::JOB_KIND;
     type Resource = NomadJob;
     type Status = JobStatus;
     type Memory = Memory;
@@ -67,7 +65,7 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
     let spec: JobSpec = cx.object.spec()?;
     spec.timeout()?;
     spec.check_interval()?;
-    let gathered = jobspec::gather(cx, &spec).await?;
+    let gathered = gather::gather(cx, &spec).await?;
     let access = cx.connect().await?;
     // Otherwise the feed's first list would wake every job a second time.
     let _ = access.connection.jobs().mirror.health().await;
@@ -76,7 +74,7 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
         return Ok(outcome);
     }
     memory.cache = None;
-    let inputs = Inputs::new(&spec, &gathered)?;
+    let inputs = spec.inputs(&gathered)?;
     Box::pin(async {
         let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &access).await?;
         let outcome = reconciler.act().await?;

@@ -6,7 +6,6 @@ use super::api::{JobSpec, JobStatus};
 use super::cache::watch_job;
 use super::comparison::JobComparison;
 use super::counts::Counts;
-use super::jobspec::{Inputs, render};
 use super::record::{JobClaim, claim_key, merge};
 use super::{Memory, remove};
 use crate::api::annotation;
@@ -14,6 +13,7 @@ use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Standing};
 use crate::controller::ReconcileContext;
+use crate::jobspec::{Inputs, render};
 use crate::text::clip;
 
 /// One job, for the length of one pass.

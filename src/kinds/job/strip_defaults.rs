@@ -3,8 +3,9 @@
 
 use serde_json::{Value, json};
 
-use super::compare::defaults::{self, is_free_form, is_zero};
+use super::compare::defaults::{self, is_zero};
 use super::compare::implied;
+use crate::nomad::blocks::{each_block, is_free_form, strip_context};
 use crate::nomad::jobs::Job;
 
 /// All that Nomad keeps of a job's own `update` block.
@@ -81,10 +82,10 @@ fn strip_defaults(job: &Job) -> Job {
 /// With every value, and only the nulls gone.
 fn plain(job: &Job) -> Job {
     let mut plain = job.clone();
-    super::canonical::strip_context(&mut plain);
+    strip_context(&mut plain);
     implied::remove_repeats(&mut plain);
     if let Value::Object(fields) = &mut plain.0 {
-        defaults::each_block(fields, "Job", &mut |_, block| block.retain(|_, field| !field.is_null()));
+        each_block(fields, "Job", &mut |_, block| block.retain(|_, field| !field.is_null()));
     }
     // Nomad stores the rest of it as zeros, which a group would inherit. All zeros is `max_parallel = 0`, or no block.
     let has_block = job.0["Update"]["MaxParallel"] != 0 || job.groups().iter().all(|group| group["Update"].is_object());

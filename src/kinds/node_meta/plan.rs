@@ -104,7 +104,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::kinds::seeded;
+    use crate::fuzz::seeded;
 
     struct Node {
         claim: NodeClaim,

@@ -11,8 +11,8 @@ use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Standing};
 use crate::controller::Kind;
-use crate::kinds::commands::Imported;
-use crate::kinds::preview::{Action, Change, Preview, Request, Side};
+use crate::managed::commands::Imported;
+use crate::managed::preview::{Action, Change, Preview, Request, Side};
 use crate::manifest::Manifest;
 
 pub async fn preview(request: &Request<'_>) -> Result<Preview> {

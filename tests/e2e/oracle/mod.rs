@@ -30,7 +30,7 @@ fn parse(world: &World, hcl: &str) -> Value {
 }
 
 /// A stored job without what depends on where and when it was registered, and without the orders
-/// that `docs/jobs.md` lists as meaning nothing.
+/// that `docs/concepts/comparison.md` lists as meaning nothing.
 fn content(mut job: Value) -> Value {
     fn strip(value: &mut Value, name: &str) {
         match value {

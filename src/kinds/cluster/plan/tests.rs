@@ -127,7 +127,7 @@ fn the_next_step() {
 }
 
 proptest! {
-    #![proptest_config(crate::kinds::seeded(400))]
+    #![proptest_config(crate::fuzz::seeded(400))]
 
     #[test]
     fn no_server_that_is_up_is_disturbed_while_another_ails(

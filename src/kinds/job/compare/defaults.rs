@@ -3,20 +3,10 @@
 
 use serde_json::{Value, json};
 
+use crate::nomad::blocks::{each_block, strip_context};
 use crate::nomad::jobs::{Block, Job, blocks_mut, text_of};
 
 const SECOND: u64 = 1_000_000_000;
-
-/// Maps whose keys are the user's, and in which a zero or an empty string is a value.
-pub fn is_free_form(block: &str, field: &str) -> bool {
-    match field {
-        "Meta" | "CanaryMeta" | "Config" | "Policy" | "Header" | "GetterOptions" | "GetterHeaders" => true,
-        "TaggedAddresses" | "Add" | "Set" => true,
-        "Env" => !matches!(block, "Vault" | "Identity" | "Identities"),
-        "Args" => block == "CNI",
-        _ => false,
-    }
-}
 
 /// What a field that is absent becomes, where that is not zero, false or empty. A block is named by
 /// the field that holds it.
@@ -107,11 +97,6 @@ fn ignored(block: &str) -> &'static [&'static str] {
     }
 }
 
-/// Blocks under keys that the user chooses.
-pub fn is_map_of_blocks(field: &str) -> bool {
-    matches!(field, "Volumes" | "EnvoyGatewayBindAddresses")
-}
-
 pub fn is_zero(value: &Value) -> bool {
     value.is_null() || *value == 0 || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
@@ -121,7 +106,7 @@ pub fn is_zero(value: &Value) -> bool {
 pub fn fill(job: &Job, system_has_update: bool) -> Block {
     let scheduler = job.scheduler().to_owned();
     let mut job = job.clone();
-    crate::kinds::job::canonical::strip_context(&mut job);
+    strip_context(&mut job);
     let Value::Object(mut job) = job.0 else { return Block::new() };
     each_block(&mut job, "Job", &mut |_, block| block.retain(|_, field| !field.is_null()));
 
@@ -149,21 +134,6 @@ pub fn fill(job: &Job, system_has_update: bool) -> Block {
     let kept = |field: &str| update.as_ref().map_or(json!(0), |update| update[field].clone());
     job.insert("Update".to_owned(), json!({"Stagger": kept("Stagger"), "MaxParallel": kept("MaxParallel")}));
     job
-}
-
-/// Visits a block, and then those inside it.
-pub fn each_block(block: &mut Block, name: &str, visit: &mut impl FnMut(&str, &mut Block)) {
-    visit(name, block);
-    for (field, value) in block.iter_mut().filter(|(field, _)| !is_free_form(name, field)) {
-        // A gateway's services have nothing in common with a group's.
-        let field = if field == "Services" && !matches!(name, "TaskGroups" | "Tasks") { "Linked" } else { field };
-        let inner: Vec<&mut Value> = match value {
-            Value::Array(items) => items.iter_mut().collect(),
-            Value::Object(entries) if is_map_of_blocks(field) => entries.values_mut().collect(),
-            single => vec![single],
-        };
-        inner.into_iter().filter_map(Value::as_object_mut).for_each(|inner| each_block(inner, field, visit));
-    }
 }
 
 fn inherit(block: &mut Block, from: &Value) {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::defaults::{is_free_form, is_map_of_blocks, is_zero};
+use super::defaults::is_zero;
+use crate::nomad::blocks::{is_free_form, is_map_of_blocks};
 use crate::nomad::jobs::{Block, items};
 
 /// Lists whose order and repeats mean nothing to Nomad. Groups are matched by name, so their order

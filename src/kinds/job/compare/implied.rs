@@ -5,7 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::{each_block, is_zero};
+use super::defaults::is_zero;
+use crate::nomad::blocks::each_block;
 use crate::nomad::jobs::{Block, Job, blocks, blocks_mut, items, text_of};
 
 /// Gives the filled-in `group` what the server would add. `live` is the same group in Nomad.

@@ -5,8 +5,9 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::{self, each_block, is_free_form, is_zero};
+use super::defaults::{self, is_zero};
 use super::diff::{SETS, keeps_zero};
+use crate::nomad::blocks::{each_block, is_free_form};
 use crate::nomad::jobs::{Block, Job};
 use crate::nomad::plan::Diff;
 use crate::text::digest_json;

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::kinds::seeded;
+use crate::fuzz::seeded;
 
 const NOW: i64 = 1000;
 

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::fuzz::seeded;
 use crate::kinds::job::api::{Applied, Ending};
 use crate::kinds::job::record::merge;
-use crate::kinds::seeded;
 
 #[derive(Clone, Copy, Debug)]
 enum Event {

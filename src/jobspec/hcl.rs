@@ -245,7 +245,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::kinds::seeded;
+    use crate::fuzz::seeded;
 
     fn scan(source: &str) -> Hcl {
         Hcl::scan(source.to_owned()).unwrap()

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::inputs::{Inputs, Jobspec};
 use super::redact::{add_strings, words};
-use crate::kinds::preview::{HIDDEN, Side};
+use crate::managed::preview::{HIDDEN, Side};
 use crate::nomad::jobs::Job;
 
 pub struct Screen {
@@ -83,9 +83,9 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::jobspec::Gathered;
+    use crate::jobspec::inputs::tests::{inputs, source};
     use crate::k8s::SourceKind;
-    use crate::kinds::job::jobspec::Gathered;
-    use crate::kinds::job::jobspec::inputs::tests::{inputs, source};
 
     #[test]
     fn nothing_from_a_secret_is_shown() {

@@ -1,15 +1,17 @@
 //! What the `plan` and `import` commands ask of the kinds.
 
-use super::job::JobKind;
-use super::node_meta::NodeMetaKind;
-use super::objects::{Namespaces, NodePools, Plain, Policies, Variables, commands as objects};
+use super::object::{Plain, commands as objects};
 use super::preview::{Preview, Request};
-use super::scheduler::SchedulerKind;
-use super::{job, node_meta, scheduler};
 use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::controller::Kind;
 use crate::k8s::Lookup;
+use crate::kinds::job::JobKind;
+use crate::kinds::node_meta::NodeMetaKind;
+use crate::kinds::scheduler::SchedulerKind;
+use crate::kinds::{
+    acl_policy::Policies, job, namespace::Namespaces, node_meta, node_pool::NodePools, scheduler, variable::Variables,
+};
 use crate::manifest::Manifest;
 
 /// The kinds that can be planned and imported, in the order in which they are printed.

@@ -87,7 +87,7 @@ impl Inputs {
 mod tests {
     use serde_json::json;
 
-    use super::super::gather::Gathered;
+    use super::super::Gathered;
     use super::super::inputs::tests::{inputs, source};
     use crate::k8s::SourceKind;
 

@@ -66,7 +66,7 @@ fn json_source(job: &Value, owner: &Key) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::gather::Gathered;
+    use super::super::Gathered;
     use super::super::inputs::tests::{inputs, source};
     use super::*;
     use crate::k8s::SourceKind;

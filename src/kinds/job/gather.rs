@@ -1,18 +1,16 @@
 //! Fetches the ConfigMaps and Secrets that a NomadJob refers to.
 
-use super::invalid;
+use super::api::{JobSpec, JobspecFrom};
 use crate::api::common::SourceRef;
 use crate::api::outcome::{Reason, Result};
-use crate::k8s::{Lookup, Named, SourceKind};
-use crate::kinds::job::api::{JobSpec, JobspecFrom};
+use crate::jobspec::{Gathered, Inline, Inputs, invalid};
+use crate::k8s::{Lookup, SourceKind};
 
-#[derive(Default)]
-pub struct Gathered {
-    /// The source and the key in it, unless the jobspec is inline.
-    pub jobspec: Option<(Named, String)>,
-    pub variables: Vec<Named>,
-    /// Each with the directory that its keys are in.
-    pub files: Vec<(Named, String)>,
+impl JobSpec {
+    pub fn inputs(&self, gathered: &Gathered) -> Result<Inputs> {
+        let Self { jobspec, variables, nomad_namespace, .. } = self.clone();
+        Inputs::new(&Inline { jobspec, variables, nomad_namespace }, gathered)
+    }
 }
 
 pub async fn gather(lookup: &mut impl Lookup, spec: &JobSpec) -> Result<Gathered> {

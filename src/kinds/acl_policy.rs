@@ -5,11 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
-use super::entries::{Layout, Shape};
-use super::{Plain, Wanted};
 use crate::api::outcome::Result;
 use crate::k8s::Lookup;
+use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::object::entries::{Layout, Shape};
+use crate::managed::object::{Plain, Wanted};
 use crate::nomad::objects::ObjectType;
 
 /// The policy. A field that is absent is cleared in Nomad.
@@ -101,7 +101,7 @@ impl Plain for Policies {
         let job =
             json!({"namespace": job["Namespace"], "jobID": job["JobID"], "group": job["Group"], "task": job["Task"]});
         // An empty text would be left out, and the field is required.
-        let rules = super::entries::document(object["Rules"].as_str().unwrap_or_default());
+        let rules = crate::managed::object::entries::document(object["Rules"].as_str().unwrap_or_default());
         Some(json!({"name": object["Name"], "description": object["Description"], "rules": rules, "jobACL": job}))
     }
 }

@@ -9,10 +9,9 @@ use super::hcl::{Function, Hcl};
 use super::inputs::decode;
 use super::variables::{Values, read_flag};
 use super::{Gathered, Inputs, MAX_BYTES, invalid, json};
+use crate::api::JOB_KIND;
 use crate::api::outcome::Result;
-use crate::controller::Kind;
 use crate::k8s::{Source, SourceKey, SourceKind};
-use crate::kinds::job::JobKind;
 use crate::manifest::{Manifest, is_data_key};
 
 pub struct Jobspec {
@@ -93,7 +92,7 @@ impl Jobspec {
             manifests.push(Manifest::config_map(map, json!(files)));
         }
         (spec["jobspec"], spec["filesFrom"]) = (json!(self.text), json!(files_from));
-        let job = Manifest::resource(JobKind::NAME, name.to_owned(), spec);
+        let job = Manifest::resource(JOB_KIND, name.to_owned(), spec);
         // What the controller would refuse is refused here.
         Inputs::new(
             &serde_json::from_value(job.spec().clone()).map_err(|error| invalid(error.to_string()))?,

@@ -1,14 +1,16 @@
 //! Resolves ConfigMaps and Secrets from the input first, and from the cluster second.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
-use super::input::Data;
 use crate::api::outcome::{Reason, Result};
 use crate::k8s::{self, Lookup, Named, Source, SourceKey, SourceKind};
 use crate::workqueue::{Hub, Queue};
+
+/// A ConfigMap's or Secret's data, or what is wrong with it. That matters only to a resource that uses it.
+pub type Data = std::result::Result<BTreeMap<String, Vec<u8>>, String>;
 
 pub struct Sources {
     given: HashMap<SourceKey, Data>,

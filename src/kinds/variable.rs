@@ -9,14 +9,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
-use super::entries::{Layout, Shape, in_map};
-use super::{Plain, Wanted};
 use crate::api::common::SourceRef;
 use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::PREFIX;
 use crate::k8s::{Lookup, SourceKind};
+use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::object::entries::{Layout, Shape, in_map};
+use crate::managed::object::{Plain, Wanted};
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::{self, Client};
 

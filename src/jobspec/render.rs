@@ -9,8 +9,8 @@ use super::inputs::{Inputs, Jobspec, values};
 use super::{invalid, json};
 use crate::api::outcome::Result;
 use crate::connection::Connection;
-use crate::kinds::job::canonical;
 use crate::nomad;
+use crate::nomad::blocks::strip_context;
 use crate::nomad::jobs::{Job, JobKey, unroutable};
 use crate::text::list;
 
@@ -20,7 +20,6 @@ pub struct Rendered {
     pub job: Job,
     /// The same job with fixed results for `uuidv4()` and `bcrypt()`, if it calls them.
     pub steady: Option<Job>,
-    pub digest: String,
 }
 
 pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered> {
@@ -45,9 +44,9 @@ pub async fn render(connection: &Connection, inputs: &Inputs) -> Result<Rendered
             )));
         }
     }
-    canonical::strip_context(&mut job);
-    steady.iter_mut().for_each(canonical::strip_context);
-    Ok(Rendered { key, digest: canonical::parsed_digest(steady.as_ref().unwrap_or(&job)), job, steady })
+    strip_context(&mut job);
+    steady.iter_mut().for_each(strip_context);
+    Ok(Rendered { key, job, steady })
 }
 
 async fn parse(connection: &Connection, inputs: &Inputs, hcl: &Hcl, steady: bool) -> Result<Job> {

@@ -15,8 +15,8 @@ use crate::api::outcome::Result;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, PREFIX};
 use crate::k8s::Lookup;
-use crate::kinds::commands::{Imported, Selection};
-use crate::kinds::preview::{Action, Change, Preview, Request, Side};
+use crate::managed::commands::{Imported, Selection};
+use crate::managed::preview::{Action, Change, Preview, Request, Side};
 use crate::manifest::{Manifest, is_data_key, resource_name};
 use crate::nomad::objects::ObjectKey;
 
@@ -32,7 +32,7 @@ pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) 
     );
     let entry = claim.find(&me, None, &wanted, &what)?.map(|position| &claim.shares[position]);
     let live = client.object(P::TYPE, &wanted.key).await?.map(|object| entries::read(P::LAYOUT, &object));
-    if live.is_none() && !request.creates(&super::namespace::TYPE, &wanted.key.namespace) {
+    if live.is_none() && !request.creates(&crate::kinds::namespace::TYPE, &wanted.key.namespace) {
         P::before_create(client, &wanted.key).await?;
     }
     let decision = decide(&wanted, spec.adoption_policy, entry, request.retry().as_ref(), live.as_ref());

@@ -20,7 +20,7 @@ pub struct Batch {
     pub installation: Option<String>,
     /// The namespaces and node pools that the input has resources for.
     pub provided: BTreeSet<(&'static str, String)>,
-    pub job_claims: OnceCell<Vec<super::job::preview::Owned>>,
+    pub job_claims: OnceCell<Vec<crate::kinds::job::preview::Owned>>,
 }
 
 pub struct Request<'a> {

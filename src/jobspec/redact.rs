@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::inputs::{Inputs, Jobspec};
-use crate::kinds::job::compare::defaults::{each_block, is_free_form, is_map_of_blocks};
+use crate::nomad::blocks::{each_block, is_free_form, is_map_of_blocks};
 use crate::nomad::jobs::{Job, items, name_of};
 use crate::text::clip;
 
@@ -178,11 +178,11 @@ impl<'a> Words<'a> {
 mod tests {
     use serde_json::json;
 
-    use super::super::gather::Gathered;
+    use super::super::Gathered;
     use super::super::inputs::tests::{inputs, source};
     use super::*;
+    use crate::jobspec::Inline;
     use crate::k8s::SourceKind;
-    use crate::kinds::job::api::JobSpec;
 
     const JOB: &str = "variable \"pw\" {}\njob \"web\" { drivr = base64encode(var.pw) }";
 
@@ -207,7 +207,7 @@ mod tests {
     fn a_jobspec_from_a_secret_is_not_quoted() {
         let from = source(SourceKind::Secret, &[("k", "job \"x\" { BARE = \"QUOTED\" }")]);
         let inputs =
-            Inputs::new(&JobSpec::default(), &Gathered { jobspec: Some((from, "k".into())), ..Gathered::default() })
+            Inputs::new(&Inline::default(), &Gathered { jobspec: Some((from, "k".into())), ..Gathered::default() })
                 .unwrap();
         let redacted = inputs.redact(r#"input.hcl:1,11-15: An argument named "BARE" is QUOTED"#, None);
         assert_eq!(redacted, r#"input.hcl:1,11-15: An argument named "[redacted]" is [redacted]"#);

@@ -4,13 +4,30 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::gather::Gathered;
 use super::hcl::{Function, Hcl, normalise_path};
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
 use crate::api::outcome::Result;
 use crate::k8s::{Named, SourceKind};
-use crate::kinds::job::api::JobSpec;
 use crate::text::{digest_json, list};
+
+/// The inputs that are written in a resource itself.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Inline {
+    pub jobspec: Option<String>,
+    pub variables: serde_json::Map<String, Value>,
+    pub nomad_namespace: Option<String>,
+}
+
+/// The inputs that are in ConfigMaps and Secrets.
+#[derive(Default)]
+pub struct Gathered {
+    /// The source and the key in it, unless the jobspec is inline.
+    pub jobspec: Option<(Named, String)>,
+    pub variables: Vec<Named>,
+    /// Each with the directory that its keys are in.
+    pub files: Vec<(Named, String)>,
+}
 
 pub struct Inputs {
     pub(super) jobspec: Input<Jobspec>,
@@ -36,7 +53,7 @@ fn input<T>(value: T, (key, _): &Named) -> Input<T> {
 }
 
 impl Inputs {
-    pub fn new(spec: &JobSpec, gathered: &Gathered) -> Result<Self> {
+    pub fn new(spec: &Inline, gathered: &Gathered) -> Result<Self> {
         let text = match (&spec.jobspec, &gathered.jobspec) {
             (Some(inline), None) => Input { value: inline.as_bytes(), is_secret: false },
             (None, Some((from, key))) => input(from.1.data.get(key).map_or(&[][..], Vec::as_slice), from),
@@ -106,7 +123,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     crate::text::decode(bytes).ok_or_else(|| invalid("The jobspec is not text; save it as UTF-8"))
 }
 
-fn used_variables(hcl: &Hcl, spec: &JobSpec, sources: &[Named]) -> Result<BTreeMap<String, Input<Value>>> {
+fn used_variables(hcl: &Hcl, spec: &Inline, sources: &[Named]) -> Result<BTreeMap<String, Input<Value>>> {
     let undeclared: Vec<&String> = spec.variables.keys().filter(|name| !hcl.variables.contains_key(*name)).collect();
     // In broken HCL a declaration may have been missed, and Nomad's syntax error is the better message.
     if !undeclared.is_empty() && hcl.is_balanced {
@@ -214,7 +231,7 @@ pub(super) mod tests {
                 let (key, _) = source(SourceKind::ConfigMap, &[]);
                 let from =
                     (key, Arc::new(Source { resource_version: String::new(), data: [("k".to_owned(), bytes)].into() }));
-                Inputs::new(&JobSpec::default(), &Gathered { jobspec: Some((from, "k".into())), ..Gathered::default() })
+                Inputs::new(&Inline::default(), &Gathered { jobspec: Some((from, "k".into())), ..Gathered::default() })
                     .unwrap()
                     .digest
             };
@@ -284,7 +301,7 @@ pub(super) mod tests {
                     variables: vec![secret.clone()],
                     files: vec![(secret.clone(), String::new())],
                 };
-                let Ok(inputs) = Inputs::new(&JobSpec::default(), &gathered) else { return };
+                let Ok(inputs) = Inputs::new(&Inline::default(), &gathered) else { return };
                 let redacted = inputs.redact(&format!("MARKER {}", String::from_utf8_lossy(bytes)), None);
                 assert!(!(inputs.variables.contains_key("a") && redacted.starts_with("MARKER")));
                 if let Jobspec::Hcl(hcl) = &inputs.jobspec.value {

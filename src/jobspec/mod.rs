@@ -1,7 +1,6 @@
-//! From a resource's spec and sources to a job in Nomad's API format.
+//! From a user's jobspec, variables and files to a job in Nomad's API format. It knows nothing of resources.
 
 mod diagnostics;
-mod gather;
 mod hcl;
 mod inputs;
 mod json;
@@ -13,8 +12,7 @@ pub mod submission;
 pub mod variables;
 pub mod wrap;
 
-pub use gather::{Gathered, gather};
-pub use inputs::Inputs;
+pub use inputs::{Gathered, Inline, Inputs};
 pub use json::drop_unknown_keys;
 pub use render::{Rendered, render};
 pub use screen::Screen;
@@ -24,7 +22,7 @@ use crate::api::outcome::{Outcome, Reason};
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 100;
 
-fn invalid(message: impl Into<String>) -> Outcome {
+pub fn invalid(message: impl Into<String>) -> Outcome {
     Reason::InvalidSpec.because(message)
 }
 

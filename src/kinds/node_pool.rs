@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::adapter::blocked;
-use super::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
-use super::entries::{Layout, Shape};
-use super::{Plain, Wanted};
 use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, ClaimKey, Ownership};
 use crate::k8s::Lookup;
 use crate::kinds::job::CLAIM_SORT;
+use crate::managed::object::adapter::blocked;
+use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::object::entries::{Layout, Shape};
+use crate::managed::object::{Plain, Wanted};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;

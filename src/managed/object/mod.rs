@@ -1,22 +1,14 @@
 //! The objects that jobs need: namespaces, node pools, variables and ACL policies. One adapter
 //! serves them all, and each kind says only what is particular to it.
 
-mod adapter;
-mod api;
+pub mod adapter;
+pub mod api;
 mod claim;
 pub mod commands;
-mod entries;
-pub mod namespace;
-pub mod node_pool;
+pub mod entries;
 mod plan;
-mod policy;
-mod variable;
 
 pub use adapter::Adapter;
-pub use namespace::Namespaces;
-pub use node_pool::NodePools;
-pub use policy::Policies;
-pub use variable::Variables;
 
 use std::collections::BTreeSet;
 
@@ -70,7 +62,7 @@ pub struct Wanted {
 
 impl Wanted {
     /// `object` is in Nomad's shape. `extra` is what the name may have besides letters, digits and dashes.
-    fn named<P: Plain>(name: &str, extra: &[char], object: &Value) -> Result<Self> {
+    pub fn named<P: Plain>(name: &str, extra: &[char], object: &Value) -> Result<Self> {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || c == '-' || extra.contains(&c);
         if !(1..=128).contains(&name.len()) || !name.chars().all(is_legal) {
             let signs: String = extra.iter().map(|sign| format!(" {sign}")).collect();

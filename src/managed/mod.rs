@@ -1,0 +1,4 @@
+pub mod commands;
+pub mod lookup;
+pub mod object;
+pub mod preview;
