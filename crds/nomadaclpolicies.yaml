@@ -146,7 +146,7 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes it over from a renamed or moved resource, without writing to it.
+                description: Takes over what a renamed or moved resource owns, without writing to it.
                 properties:
                   installation:
                     description: The `--installation-id` of its operator. The default is this operator's.

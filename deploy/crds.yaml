@@ -153,7 +153,7 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes it over from a renamed or moved resource, without
+                description: Takes over what a renamed or moved resource owns, without
                   writing to it.
                 properties:
                   installation:
@@ -1468,7 +1468,8 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes the keyring over from a renamed or moved resource.
+                description: Takes over what a renamed or moved resource owns, without
+                  writing to it.
                 properties:
                   installation:
                     description: The `--installation-id` of its operator. The default
@@ -1878,8 +1879,8 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes the job over from a renamed or moved resource,
-                  without writing to the job.
+                description: Takes over what a renamed or moved resource owns, without
+                  writing to it.
                 properties:
                   installation:
                     description: The `--installation-id` of its operator. The default
@@ -2539,7 +2540,7 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes it over from a renamed or moved resource, without
+                description: Takes over what a renamed or moved resource owns, without
                   writing to it.
                 properties:
                   installation:
@@ -2840,6 +2841,25 @@ spec:
                 default: false
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
+              takeOverFrom:
+                description: Takes over what a renamed or moved resource owns, without
+                  writing to it.
+                properties:
+                  installation:
+                    description: The `--installation-id` of its operator. The default
+                      is this operator's.
+                    type: string
+                  name:
+                    description: Name of the resource that owns the object now.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Its namespace. The default is this resource's.
+                    type: string
+                required:
+                - name
+                type: object
               unset:
                 description: Keys to hide, even those from the agent's config file.
                 items:
@@ -3114,7 +3134,7 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes it over from a renamed or moved resource, without
+                description: Takes over what a renamed or moved resource owns, without
                   writing to it.
                 properties:
                   installation:
@@ -3423,7 +3443,7 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes it over from a renamed or moved resource, without
+                description: Takes over what a renamed or moved resource owns, without
                   writing to it.
                 properties:
                   installation:
@@ -3702,7 +3722,8 @@ spec:
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
               takeOverFrom:
-                description: Takes the region over from a renamed or moved resource.
+                description: Takes over what a renamed or moved resource owns, without
+                  writing to it.
                 properties:
                   installation:
                     description: The `--installation-id` of its operator. The default

@@ -23,6 +23,8 @@ pub struct CommonSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub depends_on: Vec<Dependency>,
+    /// Takes over what a renamed or moved resource owns, without writing to it.
+    pub take_over_from: Option<TakeOverFrom>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -57,6 +59,12 @@ pub enum DriftPolicy {
     #[default]
     Correct,
     Warn,
+}
+
+impl DriftPolicy {
+    pub fn repairs(self) -> bool {
+        self == Self::Correct
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -8,6 +8,7 @@ pub mod outcome;
 pub const GROUP: &str = "nomad-operator.dev";
 pub const VERSION: &str = "v1alpha1";
 pub const JOB_KIND: &str = "NomadJob";
+pub const NAMESPACE_KIND: &str = "NomadNamespace";
 pub const CLUSTER_KIND: &str = "NomadCluster";
 pub const FINALIZER: &str = "nomad-operator.dev/cleanup";
 

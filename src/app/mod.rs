@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 
 use self::lease::Elector;
 use crate::connection::{DefaultConnection, Registry};
-use crate::controller::{Controller, Events, Registration, Shared};
+use crate::controller::{Controller, Events, Reconciler, Shared};
 use crate::k8s::{self, Scope, SourceKind, Sources, Store};
 use crate::kinds;
 use crate::leader_guard::LeaderGuard;
@@ -98,7 +98,8 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
 
     let client = k8s::client().await?;
-    let (scope, leader_guard, kinds) = (Scope(options.namespaces.clone()), LeaderGuard::default(), kinds::all());
+    let (scope, leader_guard) = (Scope(options.namespaces.clone()), LeaderGuard::default());
+    let kinds: Vec<Reconciler> = kinds::all().into_iter().map(|kind| kind.reconciler).collect();
     let hub = Hub::new(Queue::new(options.concurrency));
     let store = Arc::new(Store::new(hub.clone()));
     let sources = Arc::new(Sources::new(client.clone(), hub.clone()));
@@ -152,7 +153,7 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
 /// roles that were made for an earlier release lack the newer kinds. Their watches keep trying.
 async fn unavailable_kinds(
     client: &kube::Client,
-    kinds: &[Registration],
+    kinds: &[Reconciler],
     scope: &Scope,
 ) -> anyhow::Result<Vec<&'static str>> {
     const INSTALL: &str = "run: nomad-operator crds | kubectl apply --server-side -f -";
@@ -182,7 +183,7 @@ async fn unavailable_kinds(
 fn start_watches(
     tasks: &mut JoinSet<()>,
     client: &kube::Client,
-    kinds: &[Registration],
+    kinds: &[Reconciler],
     scope: &Scope,
     store: &Arc<Store>,
     sources: &Arc<Sources>,

@@ -26,7 +26,7 @@ pub fn main(args: &Args) -> anyhow::Result<()> {
         let yaml = format!("---\n{}", serde_saphyr::to_string(&kinds::definition(&kind))?);
         match &args.output_dir {
             Some(folder) => {
-                let path = folder.join(format!("{}.yaml", kind.resource.plural));
+                let path = folder.join(format!("{}.yaml", kind.reconciler.resource.plural));
                 let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, yaml));
                 written.with_context(|| format!("cannot write {}", path.display()))?;
             }

@@ -1,12 +1,13 @@
 //! `nomad-operator import`
 
 use anyhow::{Context, bail};
+use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::destination::Destination;
 use super::output::progress;
 use super::target::Target;
 use crate::api::outcome::Reason;
-use crate::managed::commands::{Imported, Managed, Selection};
+use crate::managed::commands::{Commands, Imported, Selection};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -16,8 +17,8 @@ Example:
   nomad-operator import --output-dir nomad && nomad-operator plan -f nomad && kubectl apply --server-side -k nomad")]
 pub struct Args {
     /// Only this kind; repeat it for several [default: all but variable]
-    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',', ignore_case = true)]
-    kinds: Vec<Managed>,
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',', ignore_case = true, value_parser = kind_names())]
+    kinds: Vec<String>,
 
     /// Only this Nomad namespace, and no cluster-wide kind unless --kind names it; repeat it for several
     #[arg(long = "namespace", visible_alias = "nomad-namespace", value_name = "NAME", value_delimiter = ',')]
@@ -34,6 +35,18 @@ pub struct Args {
     target: Target,
 }
 
+/// Each kind that can be imported, with the names that `--kind` takes for it.
+fn importable() -> impl Iterator<Item = (&'static str, &'static dyn Commands, PossibleValue)> {
+    crate::kinds::all().into_iter().filter_map(|kind| {
+        let (first, aliases) = kind.commands?.names().split_first()?;
+        Some((kind.name(), kind.commands?, PossibleValue::new(first).aliases(aliases).alias(kind.name())))
+    })
+}
+
+fn kind_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(importable().map(|(.., names)| names))
+}
+
 pub async fn main(mut args: Args) -> anyhow::Result<()> {
     args.destination.require_free()?;
     let access = args.target.open().await?;
@@ -45,18 +58,16 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
     } else if let Some(unknown) = args.namespaces.iter().find(|namespace| !known.contains(namespace)) {
         bail!("Nomad namespace {unknown:?} does not exist, or the token may not see it");
     }
-    let is_wanted = |kind: &Managed| match kind {
-        _ if !args.kinds.is_empty() => args.kinds.contains(kind),
-        Managed::Variable => args.variable_items,
-        Managed::Namespace | Managed::Job => true,
-        _ => args.namespaces.is_empty(),
-    };
     let selection = Selection { namespaces: args.namespaces.clone(), has_variable_items: args.variable_items };
 
     let (bar, mut all) = (progress("Reading each {msg} ({elapsed})"), Imported::default());
-    for kind in Managed::all().filter(is_wanted) {
-        bar.set_message(kind.kind());
-        match kind.import(&access, &selection).await {
+    for (kind, commands, names) in importable() {
+        let is_default = args.kinds.is_empty() && commands.is_imported_by_default(&selection);
+        if !is_default && !args.kinds.iter().any(|given| names.matches(given, true)) {
+            continue;
+        }
+        bar.set_message(kind);
+        match commands.import(&access, &selection).await {
             Ok(Imported { manifests, owned, notes, failures }) => {
                 all.manifests.extend(manifests);
                 all.owned += owned;
@@ -65,11 +76,13 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
             }
             Err(outcome) if outcome.cause == Some(crate::nomad::Error::AclDisabled) && args.kinds.is_empty() => {}
             Err(outcome)
-                if outcome.reason == Reason::PermissionDenied && args.kinds.is_empty() && kind != Managed::Job =>
+                if outcome.reason == Reason::PermissionDenied
+                    && args.kinds.is_empty()
+                    && kind != crate::api::JOB_KIND =>
             {
-                all.notes.push(format!("Every {} is left out: {outcome}", kind.kind()));
+                all.notes.push(format!("Every {kind} is left out: {outcome}"));
             }
-            Err(outcome) => all.failures.push(format!("every {}: {outcome}", kind.kind())),
+            Err(outcome) => all.failures.push(format!("every {kind}: {outcome}")),
         }
     }
     drop(bar);

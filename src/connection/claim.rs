@@ -12,15 +12,15 @@ use serde::{Deserialize, Serialize};
 use crate::api::outcome::{Outcome, Reason, Result};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client};
-use crate::text::{clip, digest};
+use crate::text::digest;
 
 pub const PREFIX: &str = "nomad-operator/";
 /// The sort of claim that a resource has many of, so that any change to one wakes it.
 pub const NODE_SORT: &str = "node";
+pub const JOB_SORT: &str = "job";
 /// The Nomad namespace for claims on what is in none.
 pub const CLUSTER_NAMESPACE: &str = "default";
 const FORMAT: &str = "1";
-const DISPLACED_KEPT: usize = 16;
 
 /// Where a claim is. Hashes like the `(namespace, path)` that the claims feed uses.
 #[derive(Clone, Debug, Hash, PartialEq)]
@@ -47,66 +47,6 @@ pub struct Holder {
     pub owner: String,
     /// Tells the resource from one of the same name in another cluster.
     pub uid: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Ownership {
-    /// `None` once the object is orphaned.
-    pub holder: Option<Holder>,
-    /// UIDs that held the claim and lost it. They may not take it back, or two clusters would fight.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    displaced: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
-    Held,
-    TakingOver,
-    Unowned,
-}
-
-impl Ownership {
-    pub fn is_held_by(&self, me: &Holder) -> bool {
-        // By UID alone, so that a changed installation id does not lose the object.
-        self.holder.as_ref().is_some_and(|holder| holder.uid == me.uid)
-    }
-
-    pub fn knows(&self, me: &Holder) -> bool {
-        self.is_held_by(me) || self.displaced.contains(&me.uid)
-    }
-
-    /// `predecessor` is the owner that `takeOverFrom` names. `what` names the object for the error.
-    pub fn standing(&self, me: &Holder, predecessor: Option<&str>, what: &str) -> Result<Standing> {
-        let Some(holder) = &self.holder else { return Ok(Standing::Unowned) };
-        let owner = clip(&holder.owner, 400);
-        if self.is_held_by(me) {
-            Ok(Standing::Held)
-        } else if self.displaced.contains(&me.uid) {
-            Err(Reason::Conflict.because(format!(
-                "{owner} (UID {}) has taken over {what}. Deleting this resource touches nothing",
-                clip(&holder.uid, 64)
-            )))
-        } else if holder.owner == me.owner || predecessor == Some(&holder.owner) {
-            Ok(Standing::TakingOver)
-        } else {
-            Err(Reason::Conflict.because(format!(
-                "{owner} owns {what}. Delete one of the two resources, or name that one in takeOverFrom"
-            )))
-        }
-    }
-
-    pub fn take(&mut self, me: &Holder) {
-        self.displaced.retain(|uid| *uid != me.uid);
-        if let Some(old) = self.holder.replace(me.clone()).filter(|old| old.uid != me.uid) {
-            remember_displaced(&mut self.displaced, old.uid);
-        }
-    }
-}
-
-pub fn remember_displaced(displaced: &mut Vec<String>, uid: String) {
-    displaced.push(uid);
-    displaced.drain(..displaced.len().saturating_sub(DISPLACED_KEPT));
 }
 
 /// A claim with a kind's content. One that does not exist reads as the default content.
@@ -178,29 +118,6 @@ fn decode<T: DeserializeOwned>(items: &BTreeMap<String, String>) -> Option<T> {
 mod tests {
     use super::*;
 
-    fn holder(owner: &str, uid: &str) -> Holder {
-        Holder { owner: owner.into(), uid: uid.into() }
-    }
-
-    #[test]
-    fn who_may_take_a_claim() {
-        let mut ownership = Ownership::default();
-        assert_eq!(ownership.standing(&holder("a", "1"), None, "x"), Ok(Standing::Unowned));
-        ownership.take(&holder("a", "1"));
-        ownership.take(&holder("a", "2"));
-        for (me, predecessor, expected) in [
-            (holder("a", "2"), None, Ok(Standing::Held)),
-            (holder("a", "3"), None, Ok(Standing::TakingOver)),
-            (holder("b", "3"), Some("a"), Ok(Standing::TakingOver)),
-            (holder("b", "3"), Some("c"), Err(Reason::Conflict)),
-            (holder("b", "3"), None, Err(Reason::Conflict)),
-            (holder("a", "1"), None, Err(Reason::Conflict)),
-            (holder("a", "1"), Some("a"), Err(Reason::Conflict)),
-        ] {
-            assert_eq!(ownership.standing(&me, predecessor, "x").map_err(|outcome| outcome.reason), expected, "{me:?}");
-        }
-    }
-
     #[test]
     fn paths_are_frozen() {
         assert_eq!(ClaimKey::new("job", "ns", "abc").path, "nomad-operator/job/ba7816bf8f01cfea414140de5dae2223");
@@ -209,7 +126,7 @@ mod tests {
     #[test]
     fn a_newer_format_is_not_read() {
         let items = |format: &str| BTreeMap::from([("format".into(), format.into()), ("claim".into(), "{}".into())]);
-        assert_eq!(decode(&items("1")), Some(Ownership::default()));
-        assert_eq!(decode::<Ownership>(&items("2")), None);
+        assert_eq!(decode(&items("1")), Some(serde_json::json!({})));
+        assert_eq!(decode::<serde_json::Value>(&items("2")), None);
     }
 }

@@ -1,7 +1,6 @@
 //! A client for one set of settings, with what is worth remembering about its Nomad.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
 use parking_lot::Mutex;
@@ -9,15 +8,10 @@ use reqwest::Url;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
-use tokio::task::JoinSet;
 
-use super::checks::CheckPoller;
 use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
-use super::feeder::{Feeder, JobFeed};
-use super::mirror::Mirror;
-use crate::api::outcome::{Next, Outcome, Reason, Result};
+use crate::api::outcome::{Reason, Result};
 use crate::nomad::jobs::Job;
-use crate::nomad::objects::ObjectType;
 use crate::nomad::schema::{Field, Step};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client, Settings};
@@ -32,15 +26,6 @@ pub struct Connection {
     /// For a job that names no Nomad namespace.
     pub default_namespace: String,
     pub(super) settings: Settings,
-    feeder: Feeder,
-    /// `None` once the connection is retired.
-    tasks: Mutex<Option<JoinSet<()>>>,
-    claims: OnceLock<Arc<Mirror>>,
-    jobs: OnceLock<Arc<JobFeed>>,
-    nodes: OnceLock<Arc<Mirror>>,
-    checks: OnceLock<Arc<CheckPoller>>,
-    /// By the type's plural.
-    objects: Mutex<HashMap<&'static str, Arc<Mirror>>>,
     /// By path. Read again only when the list shows another index.
     cluster_claims: tokio::sync::Mutex<HashMap<String, Variable>>,
     /// For single servers, by address.
@@ -51,87 +36,19 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(feeder: Feeder, settings: Settings, default_namespace: String) -> Self {
+    pub(super) fn new(client: Client, settings: Settings, default_namespace: String) -> Self {
         Self {
             id: fastrand::u64(..),
-            client: feeder.client.clone(),
+            client,
             target: digest_json(serde_json::json!([settings.addresses, settings.region])),
             default_namespace,
             settings,
-            feeder,
-            tasks: Mutex::new(Some(JoinSet::new())),
-            claims: OnceLock::new(),
-            jobs: OnceLock::new(),
-            nodes: OnceLock::new(),
-            checks: OnceLock::new(),
-            objects: Default::default(),
             cluster_claims: tokio::sync::Mutex::default(),
             side_clients: Mutex::default(),
             region: OnceCell::new(),
             parse_namespace: Mutex::default(),
             job_fields: Mutex::default(),
         }
-    }
-
-    /// Stops the feeds. The client stays usable, for a clean-up.
-    pub(super) fn retire(&self) {
-        self.tasks.lock().take();
-        let gone = || Err(nomad::Error::Unreachable("the connection was changed or removed".to_owned()));
-        // Frees any pass that waits for a first answer.
-        self.claims.get().map(|claims| claims.set_health(gone()));
-        self.jobs.get().map(|jobs| jobs.mirror.set_health(gone()));
-    }
-
-    pub(super) fn is_retired(&self) -> bool {
-        self.tasks.lock().is_none()
-    }
-
-    /// A feed starts with its first use, so a token needs no permission for a kind it does not serve.
-    fn start(&self, mirror: &Mirror, feed: impl Future<Output = ()> + Send + 'static) {
-        match &mut *self.tasks.lock() {
-            Some(tasks) => drop(tasks.spawn(feed)),
-            None => drop(mirror.set_health(Err(nomad::Error::NotFound))),
-        }
-    }
-
-    fn start_mirror<F: Future<Output = ()> + Send + 'static>(
-        &self,
-        follow: impl FnOnce(Feeder, Arc<Mirror>) -> F,
-    ) -> Arc<Mirror> {
-        let mirror = Mirror::new(self.feeder.hub.clone());
-        self.start(&mirror, follow(self.feeder.clone(), mirror.clone()));
-        mirror
-    }
-
-    pub fn claims(&self) -> &Mirror {
-        self.claims.get_or_init(|| self.start_mirror(Feeder::follow_claims))
-    }
-
-    pub fn jobs(&self) -> &JobFeed {
-        self.jobs.get_or_init(|| {
-            let feed = JobFeed::new(self.feeder.hub.clone());
-            self.start(&feed.mirror, self.feeder.clone().follow_jobs(feed.clone()));
-            feed
-        })
-    }
-
-    pub fn nodes(&self) -> &Mirror {
-        self.nodes.get_or_init(|| self.start_mirror(Feeder::follow_nodes))
-    }
-
-    pub fn checks(&self) -> &CheckPoller {
-        self.checks.get_or_init(|| {
-            let poller = Arc::<CheckPoller>::default();
-            if let Some(tasks) = &mut *self.tasks.lock() {
-                tasks.spawn(poller.clone().run(self.client.clone(), self.feeder.hub.clone()));
-            }
-            poller
-        })
-    }
-
-    pub fn objects(&self, of: &'static ObjectType) -> Arc<Mirror> {
-        let start = || self.start_mirror(|feeder, mirror| feeder.follow_objects(of, mirror));
-        self.objects.lock().entry(of.plural).or_insert_with(start).clone()
     }
 
     /// Every cluster-wide claim of one sort, for one list and a read of each that has changed.
@@ -188,15 +105,6 @@ impl Connection {
         }
         clients.insert(address.to_owned(), client.clone());
         Ok(client)
-    }
-
-    /// Fails at once during an outage, so that its resources neither wait out a time-out each nor
-    /// stampede a Nomad that is coming back. The feed wakes them when it is over.
-    pub async fn require_reachable(&self) -> Result<()> {
-        match self.claims().health().await {
-            Err(error) if error.is_outage() => Err(Outcome { next: Next::OnChange, ..error.into() }),
-            _ => Ok(()),
-        }
     }
 
     pub fn configured_region(&self) -> Option<&str> {

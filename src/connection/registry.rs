@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::feeder::Feeder;
 use super::grants::{Access, granted};
-use super::{Connection, DefaultConnection, settings};
+use super::{Connection, DefaultConnection, Feeds, settings};
 use crate::api::common::ConnectionRef;
 use crate::api::connection::{ConnectionSpec, Grant, KIND};
 use crate::api::outcome::{Outcome, Reason, Result};
@@ -41,9 +41,22 @@ pub struct Registry {
 }
 
 #[derive(Clone)]
-struct Known {
-    connection: Arc<Connection>,
+pub struct Known {
+    pub connection: Arc<Connection>,
+    pub feeds: Arc<Feeds>,
     grants: Arc<[Grant]>,
+}
+
+/// A connection as a reconcile uses it.
+pub struct Connected {
+    pub access: Access,
+    pub feeds: Arc<Feeds>,
+}
+
+impl Known {
+    fn for_user(self, ui_address: Option<String>, nomad_namespaces: Option<Vec<String>>) -> Connected {
+        Connected { access: Access::new(self.connection, ui_address, nomad_namespaces), feeds: self.feeds }
+    }
 }
 
 fn topic(label: &str) -> Topic {
@@ -79,7 +92,7 @@ impl Registry {
         user: &Key,
         reference: Option<&ConnectionRef>,
         purpose: Purpose,
-    ) -> Result<Access> {
+    ) -> Result<Connected> {
         let Some(reference) = reference else { return self.default_access(watch, user) };
         let key = Key::new(KIND, reference.namespace.as_deref().unwrap_or(&user.namespace), &reference.name);
         let label = label(&key);
@@ -90,7 +103,7 @@ impl Registry {
         let Some(object) = self.store.get(&key) else {
             if let Some(known) = remembered {
                 let nomad_namespaces = self.authorise(watch, user, &key, &known.grants).await?;
-                return Ok(Access::new(known.connection, None, nomad_namespaces));
+                return Ok(known.for_user(None, nomad_namespaces));
             }
             self.retire(&label);
             return Err(not_ready(match self.scope.contains(&key.namespace) {
@@ -101,9 +114,8 @@ impl Registry {
         let spec: ConnectionSpec = object.spec().map_err(|_| not_ready(format!("{key} is invalid; see its status")))?;
         let nomad_namespaces = self.authorise(watch, user, &key, &spec.grants).await?;
         let ui_address = spec.ui_address.clone();
-        let connection = match (self.open(watch, &key, spec).await, remembered) {
-            (Ok(connection), _) => connection,
-            (Err(_), Some(known)) => known.connection,
+        let known = match (self.open(watch, &key, spec).await, remembered) {
+            (Ok(known), _) | (Err(_), Some(known)) => known,
             (Err(outcome), None) => {
                 return Err(Outcome {
                     next: outcome.next,
@@ -111,17 +123,20 @@ impl Registry {
                 });
             }
         };
-        Ok(Access::new(connection, ui_address, nomad_namespaces))
+        Ok(known.for_user(ui_address, nomad_namespaces))
     }
 
     /// The client of a NomadConnection, built anew if its spec or Secrets have changed.
-    pub async fn open(&self, watch: &Watch, key: &Key, spec: ConnectionSpec) -> Result<Arc<Connection>> {
+    pub async fn open(&self, watch: &Watch, key: &Key, spec: ConnectionSpec) -> Result<Known> {
         let label = label(key);
         watch.on(topic(&label));
-        let opened = settings::of(&self.sources, watch, key, &spec).await.and_then(|settings| {
-            let built = self.reuse_or_build(&label, settings, "default", spec.grants);
-            built.map_err(|cause| Reason::InvalidSpec.because(format!("The settings are wrong: {cause}")))
-        });
+        let opened =
+            settings::of(&spec, |name| async move { self.sources.require(watch, &name).await }, &key.namespace)
+                .await
+                .and_then(|settings| {
+                    let built = self.reuse_or_build(&label, settings, "default", spec.grants);
+                    built.map_err(|cause| Reason::InvalidSpec.because(format!("The settings are wrong: {cause}")))
+                });
         opened.inspect_err(|outcome| {
             // A Kubernetes outage says nothing about the credentials.
             if outcome.reason != Reason::Retrying {
@@ -130,7 +145,7 @@ impl Registry {
         })
     }
 
-    fn default_access(&self, watch: &Watch, user: &Key) -> Result<Access> {
+    fn default_access(&self, watch: &Watch, user: &Key) -> Result<Connected> {
         watch.on(topic(DEFAULT));
         let Some(default) = &self.default else {
             let message = "The operator has no default connection; set spec.connectionRef, or start it with NOMAD_ADDR";
@@ -144,10 +159,9 @@ impl Registry {
         }
         let namespace = default.nomad_namespace.as_deref().unwrap_or("default");
         let settings = self.default_settings.lock().clone();
-        let connection = settings.and_then(|settings| self.reuse_or_build(DEFAULT, settings, namespace, Vec::new()));
-        let connection =
-            connection.map_err(|cause| not_ready(format!("The default connection cannot be used: {cause}")))?;
-        Ok(Access::new(connection, default.ui_address.clone(), None))
+        let known = settings.and_then(|settings| self.reuse_or_build(DEFAULT, settings, namespace, Vec::new()));
+        let known = known.map_err(|cause| not_ready(format!("The default connection cannot be used: {cause}")))?;
+        Ok(known.for_user(default.ui_address.clone(), None))
     }
 
     async fn authorise(
@@ -186,27 +200,31 @@ impl Registry {
         settings: Settings,
         namespace: &str,
         grants: Vec<Grant>,
-    ) -> std::result::Result<Arc<Connection>, String> {
+    ) -> std::result::Result<Known, String> {
         let mut all = self.known.lock();
-        let connection = match all.get(label).map(|known| &known.connection) {
-            Some(current) if current.settings == settings && !current.is_retired() => current.clone(),
+        let (connection, feeds) = match all.get(label) {
+            Some(same) if same.connection.settings == settings && !same.feeds.is_retired() => {
+                (same.connection.clone(), same.feeds.clone())
+            }
             old => {
                 let client = Client::new(&settings, self.leader_guard.clone())?;
-                old.inspect(|old| old.retire());
-                // Its users listen to the old one's feeds.
-                if old.is_some() {
+                // The old connection's users must move to the new one's feeds.
+                if let Some(old) = old {
+                    old.feeds.retire();
                     self.hub.publish(topic(label), Priority::Resync);
                 }
+                let connection = Connection::new(client.clone(), settings, namespace.to_owned());
                 let feeder = Feeder { client, hub: self.hub.clone(), label: label.to_owned(), topic: topic(label) };
-                Arc::new(Connection::new(feeder, settings, namespace.to_owned()))
+                (Arc::new(connection), Arc::new(Feeds::new(feeder)))
             }
         };
-        all.insert(label.to_owned(), Known { connection: connection.clone(), grants: grants.into() });
-        Ok(connection)
+        let known = Known { connection, feeds, grants: grants.into() };
+        all.insert(label.to_owned(), known.clone());
+        Ok(known)
     }
 
     fn retire(&self, label: &str) {
-        self.known.lock().get(label).inspect(|known| known.connection.retire());
+        self.known.lock().get(label).inspect(|known| known.feeds.retire());
     }
 
     /// Drops the connections that no resource refers to any more.

@@ -6,13 +6,12 @@ use anyhow::{Context, anyhow};
 use futures::future::select_ok;
 use kube::Api;
 
-use super::feeder::Feeder;
 use super::{Access, Connection, DefaultConnection, settings};
 use crate::api::connection::{KIND, NomadConnection};
-use crate::k8s::{self, Sources};
+use crate::k8s::{self, SourceKey};
 use crate::leader_guard::LeaderGuard;
 use crate::nomad::{Client, Settings};
-use crate::workqueue::{Hub, Key, Queue, Topic, Watch};
+use crate::workqueue::Key;
 
 pub struct Standalone {
     settings: Settings,
@@ -35,9 +34,8 @@ impl Standalone {
             .await
             .with_context(|| format!("cannot read {key} (without Kubernetes, drop --connection and set NOMAD_ADDR)"))?;
         let spec = found.with_context(|| format!("{key} does not exist"))?.spec;
-        let hub = Hub::new(Queue::new(1));
-        let (sources, watch) = (Sources::new(kube, hub.clone()), Watch::new(hub, key.clone()));
-        let settings = settings::of(&sources, &watch, &key, &spec).await?;
+        let read = async |secret: SourceKey| secret.fetch(kube.clone()).await?.ok_or_else(|| secret.missing());
+        let settings = settings::of(&spec, read, &key.namespace).await?;
         Ok(Self { settings, default_namespace: "default".to_owned() })
     }
 
@@ -63,8 +61,7 @@ impl Standalone {
     pub fn open(self) -> anyhow::Result<Access> {
         let client = Client::new(&self.settings, LeaderGuard::default()).map_err(|cause| anyhow!(cause))?;
         client.assume_nomad();
-        let feeder = Feeder { client, hub: Hub::new(Queue::new(1)), label: String::new(), topic: Topic::new("", ()) };
-        let connection = Arc::new(Connection::new(feeder, self.settings, self.default_namespace));
+        let connection = Arc::new(Connection::new(client, self.settings, self.default_namespace));
         Ok(Access::new(connection, None, None))
     }
 }

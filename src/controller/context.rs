@@ -8,13 +8,11 @@ use kube::api::Api;
 
 use super::Controller;
 use crate::api::annotation;
-use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef, TakeOverFrom};
-use crate::api::outcome::{Next, Outcome, Reason, Result};
-use crate::connection::claim::Holder;
-use crate::connection::{Access, Purpose, Registry};
+use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef};
+use crate::api::outcome::{Next, Reason, Result};
+use crate::connection::{Connected, Purpose, Registry};
 use crate::k8s::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
 use crate::leader_guard::LeaderGuard;
-use crate::metrics::METRICS;
 use crate::workqueue::{Key, Watch};
 
 /// Why the operator may not write.
@@ -107,33 +105,8 @@ impl ReconcileContext {
         self.raised.push((reason, message.to_owned()));
     }
 
-    fn lower(&mut self, reason: Reason) {
+    pub(super) fn lower(&mut self, reason: Reason) {
         self.raised.retain(|(raised, _)| *raised != reason);
-    }
-
-    /// Raises the `Drifted` condition.
-    pub fn report_drift(&mut self, change: impl AsRef<str>) {
-        self.raise(Reason::Drifted, &format!("Changed outside Git: {}", change.as_ref()));
-    }
-
-    pub fn has_drift(&self) -> bool {
-        self.raised.iter().any(|(reason, _)| *reason == Reason::Drifted)
-    }
-
-    /// Reports an outside change and returns the verdict for leaving it, under `driftPolicy: Warn`.
-    pub fn tolerate_drift(&mut self, change: &str) -> Outcome {
-        self.report_drift(change);
-        Reason::Drifted.because(format!(
-            "Changed outside Git: {change}. driftPolicy is Warn, so it stands until the inputs change or {} is set",
-            annotation::RETRY
-        ))
-    }
-
-    /// Says that an outside change has been put back.
-    pub fn repaired(&mut self, change: &str) {
-        self.lower(Reason::Drifted);
-        METRICS.drift_repairs.get_or_create(&[("kind", self.object.key.kind)]).inc();
-        self.acted("DriftCorrected", format!("Put back a change made outside Git: {change}"));
     }
 
     /// Logs a write and records it as a Kubernetes event.
@@ -171,76 +144,14 @@ impl ReconcileContext {
     }
 
     /// The resource's Nomad, if it is granted and answers.
-    pub async fn connect(&self) -> Result<Access> {
+    pub async fn connect(&self) -> Result<Connected> {
         let purpose = if self.object.deleted_at.is_some() { Purpose::CleanUp } else { Purpose::Reconcile };
         let reference = self.common.connection_ref.as_ref();
-        let access = self.connections().access(&self.watch, &self.object.key, reference, purpose).await?;
+        let connected = self.connections().access(&self.watch, &self.object.key, reference, purpose).await?;
         if purpose == Purpose::Reconcile {
-            access.connection.require_reachable().await?;
+            connected.feeds.require_reachable().await?;
         }
-        Ok(access)
-    }
-
-    /// This resource, as claims name it.
-    pub fn holder(&self) -> Holder {
-        let key = &self.object.key;
-        Holder {
-            owner: self.owner(&self.controller.shared.installation, &key.namespace, &key.name),
-            uid: self.object.uid.to_string(),
-        }
-    }
-
-    /// The owner that this resource's `takeOverFrom` names.
-    pub fn predecessor(&self, from: &TakeOverFrom) -> String {
-        self.named_by(&self.object, from)
-    }
-
-    /// Holds a clean-up back while a resource whose `takeOverFrom` names this one may still take
-    /// `what` over. A rename in one commit deletes this resource as it creates that one, and the
-    /// clean-up must not win the race. `wants_it` rules out a successor that is about something else.
-    pub fn require_no_successor(&self, what: &str, wants_it: impl Fn(&Object) -> bool) -> Result<()> {
-        #[derive(serde::Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Spec {
-            take_over_from: TakeOverFrom,
-        }
-        if self.object.deleted_at.is_none() {
-            return Ok(());
-        }
-        let (me, owner) = (&self.object, self.holder().owner);
-        // Another tenant may delay a deletion, and not block it.
-        let is_overdue = self.time_since_deletion() > Duration::from_secs(300);
-        let is_refused = |other: &Object| {
-            let status: CommonStatus = other.status();
-            status.observed_generation == Some(other.generation)
-                && status.condition("Ready").is_some_and(|ready| matches!(&*ready.reason, "Conflict" | "NotGranted"))
-        };
-        let successor = self.controller.shared.store.find(|other| {
-            other.may_take_over
-                && other.key.kind == me.key.kind
-                && other.deleted_at.is_none()
-                && (other.key.namespace == me.key.namespace || !is_overdue)
-                && other.spec::<Spec>().is_ok_and(|spec| self.named_by(other, &spec.take_over_from) == owner)
-                && !is_refused(other)
-                && wants_it(other)
-        });
-        let Some(successor) = successor else { return Ok(()) };
-        let message =
-            format!("Waiting for {}, whose takeOverFrom names this resource, to take over {what}", successor.key);
-        Err(Reason::Deleting.because(message).recheck_in(Duration::from_millis(500)))
-    }
-
-    pub fn time_since_deletion(&self) -> Duration {
-        self.object.deleted_at.and_then(|at| self.now.duration_since(at).try_into().ok()).unwrap_or_default()
-    }
-
-    fn named_by(&self, successor: &Object, from: &TakeOverFrom) -> String {
-        let installation = from.installation.as_deref().unwrap_or(&self.controller.shared.installation);
-        self.owner(installation, from.namespace.as_deref().unwrap_or(&successor.key.namespace), &from.name)
-    }
-
-    fn owner(&self, installation: &str, namespace: &str, name: &str) -> String {
-        format!("{installation}/{namespace}/{}/{name}", self.object.key.kind)
+        Ok(connected)
     }
 
     /// A digest of the retry token, which the user may have made any length.

@@ -85,7 +85,7 @@ impl ReconcileContext {
 
     fn dependency_key(&self, dependency: &Dependency) -> Option<Key> {
         Some(Key::new(
-            self.controller.registration(dependency.kind())?.name,
+            self.controller.reconciler(dependency.kind())?.name,
             &self.object.key.namespace,
             &dependency.name,
         ))
@@ -96,7 +96,7 @@ impl ReconcileContext {
         let shared = &self.controller.shared;
         self.watch.on(topic(key));
         let last = self.controller.outcomes.0.lock().get(key).cloned();
-        let (Some(last), Some(kind)) = (last, self.controller.registration(key.kind)) else {
+        let (Some(last), Some(kind)) = (last, self.controller.reconciler(key.kind)) else {
             return Ok(Some(if shared.store.get(key).is_some() { BEHIND } else { "does not exist" }.to_owned()));
         };
         if !last.is_ready {
@@ -110,7 +110,7 @@ impl ReconcileContext {
             return Ok(Some(BEHIND.to_owned()));
         }
         for (source, version) in &last.sources {
-            if shared.sources.fetch(source).await?.is_none_or(|now| now.resource_version != *version) {
+            if source.fetch(shared.kube.clone()).await?.is_none_or(|now| now.resource_version != *version) {
                 return Ok(Some(BEHIND.to_owned()));
             }
         }

@@ -8,15 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::{Patch, PatchParams};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::ReconcileContext;
 use crate::api::outcome::{Next, Outcome, Reason, Result};
 use crate::api::{FINALIZER, annotation};
-use crate::connection::claim::{Claim, ClaimKey, Holder};
-use crate::connection::{Access, Connection};
+use crate::connection::Connection;
 use crate::k8s::{self, Object};
 
 /// How long deleting an `Orphan` resource waits for a Nomad that does not answer.
@@ -61,21 +59,6 @@ impl ReconcileContext {
             .is_some_and(|held| held.target != connection.target && (retry.is_none() || retry == held.retry))
     }
 
-    /// Reads and follows the claim of a resource that has just one.
-    pub async fn read_claim<T: Default + DeserializeOwned + PartialEq + Serialize>(
-        &self,
-        access: &Access,
-        key: ClaimKey,
-        knows: fn(&T, &Holder) -> bool,
-    ) -> Result<Claim<T>> {
-        self.watch.on(access.connection.claims().version_topic(&key));
-        let claim = Claim::read(&access.connection.client, key).await?;
-        if self.is_retargeted(&access.connection) && !knows(&claim.content, &self.holder()) {
-            return Err(self.target_changed());
-        }
-        Ok(claim)
-    }
-
     pub fn target_changed(&self) -> Outcome {
         Reason::TargetChanged.because(format!(
             "The connection now reaches a Nomad that has no claim of this resource, so nothing is written. Put the \
@@ -84,8 +67,14 @@ impl ReconcileContext {
         ))
     }
 
-    /// Adds the finalizer and records `objects`. Call it before writing a claim.
-    pub async fn hold(&mut self, connection: &Connection, objects: Vec<InventoryEntry>) -> Result<()> {
+    /// Adds the finalizer, and adds `object` to the inventory. Call it before writing a claim.
+    pub async fn hold(&mut self, connection: &Connection, object: Option<InventoryEntry>) -> Result<()> {
+        let mut objects = self.held();
+        objects.extend(object.filter(|object| !objects.contains(object)));
+        self.record(connection, objects).await
+    }
+
+    async fn record(&mut self, connection: &Connection, objects: Vec<InventoryEntry>) -> Result<()> {
         let inventory =
             json!(Inventory { target: connection.target.clone(), retry: self.retry_token(), objects }).to_string();
         if self.has_finalizer() && self.object.annotation(annotation::INVENTORY) == Some(&inventory) {
@@ -102,11 +91,11 @@ impl ReconcileContext {
     }
 
     /// Takes one object out of the holdings, and the finalizer with the last.
-    pub async fn release(&mut self, connection: &Connection, object: &InventoryEntry) -> Result<()> {
+    pub async fn release(&mut self, connection: &Connection, object: Option<&InventoryEntry>) -> Result<()> {
         let mut objects = self.held();
-        let Some(position) = objects.iter().position(|held| held == object) else { return Ok(()) };
+        let Some(position) = objects.iter().position(|held| Some(held) == object) else { return Ok(()) };
         objects.remove(position);
-        if objects.is_empty() { self.let_go().await } else { self.hold(connection, objects).await }
+        if objects.is_empty() { self.let_go().await } else { self.record(connection, objects).await }
     }
 
     /// Removes the finalizer from a resource that owns nothing.

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 use kube::api::ApiResource;
 use serde::Serialize;
@@ -43,21 +42,16 @@ pub(super) type Memory = Option<Box<dyn Any + Send>>;
 /// The verdict, or `None` if the resource has been let go, and the status as the kind left it.
 type Ran = (Option<Outcome>, Value);
 
-pub struct Registration {
+/// A [`Kind`] without its types, so that one loop can run them all.
+pub struct Reconciler {
     pub name: &'static str,
     pub resource: ApiResource,
-    pub crd: fn() -> CustomResourceDefinition,
     pub(super) run: for<'a> fn(&'a mut ReconcileContext, &'a mut Memory) -> BoxFuture<'a, Ran>,
 }
 
-impl Registration {
+impl Reconciler {
     pub fn of<K: Kind>() -> Self {
-        Self {
-            name: K::NAME,
-            resource: K::Resource::api_resource(),
-            crd: K::Resource::crd,
-            run: |cx, memory| Box::pin(run::<K>(cx, memory)),
-        }
+        Self { name: K::NAME, resource: K::Resource::api_resource(), run: |cx, memory| Box::pin(run::<K>(cx, memory)) }
     }
 }
 

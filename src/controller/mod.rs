@@ -3,15 +3,17 @@
 
 mod context;
 mod dependencies;
+mod drift;
 mod events;
 mod inventory;
 mod kind;
 mod status;
+mod succession;
 
 pub use context::ReconcileContext;
 pub use events::Events;
 pub use inventory::InventoryEntry;
-pub use kind::{Kind, Registration};
+pub use kind::{Kind, Reconciler};
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -46,7 +48,7 @@ pub struct Shared {
     pub connections: Arc<Registry>,
     pub events: Events,
     pub leader_guard: LeaderGuard,
-    pub kinds: Vec<Registration>,
+    pub kinds: Vec<Reconciler>,
     pub installation: String,
     pub resync_interval: Duration,
 }
@@ -107,7 +109,7 @@ impl Controller {
         let mut tracked = self.tracked.lock().remove(&key).unwrap_or_default();
         let mut next = None;
         for attempt in 1..=MAX_ATTEMPTS {
-            next = match (self.shared.store.get(&key), self.registration(key.kind)) {
+            next = match (self.shared.store.get(&key), self.reconciler(key.kind)) {
                 (Some(object), Some(kind)) => {
                     Some(self.attempt(kind, object, &mut tracked, attempt == MAX_ATTEMPTS).await)
                 }
@@ -129,7 +131,7 @@ impl Controller {
 
     async fn attempt(
         self: &Arc<Self>,
-        kind: &Registration,
+        kind: &Reconciler,
         object: Arc<Object>,
         tracked: &mut Tracked,
         is_last: bool,
@@ -180,11 +182,11 @@ impl Controller {
         (Instant::now() + delay, priority)
     }
 
-    fn registration(&self, kind: &str) -> Option<&Registration> {
+    fn reconciler(&self, kind: &str) -> Option<&Reconciler> {
         self.shared.kinds.iter().find(|known| known.name == kind)
     }
 
-    fn api(&self, kind: &Registration, namespace: &str) -> Api<Wire<false>> {
+    fn api(&self, kind: &Reconciler, namespace: &str) -> Api<Wire<false>> {
         k8s::api(&self.shared.kube, &kind.resource, Some(namespace))
     }
 }

@@ -67,6 +67,16 @@ impl Object {
         })
     }
 
+    /// Whether deleting the resource leaves Nomad as it is.
+    pub fn orphans(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Spec {
+            deletion_policy: Option<String>,
+        }
+        self.spec::<Spec>().is_ok_and(|spec| spec.deletion_policy.is_none_or(|policy| policy == "Orphan"))
+    }
+
     pub fn status<T: Default + DeserializeOwned>(&self) -> T {
         serde_json::from_str(&self.status).unwrap_or_default()
     }

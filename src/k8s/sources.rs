@@ -50,6 +50,34 @@ impl SourceKey {
         Topic::new("source", self)
     }
 
+    /// Asks the API server, which may be ahead of the watch.
+    pub async fn fetch(&self, client: kube::Client) -> Result<Option<Arc<Source>>, Error> {
+        if !self.is_valid() {
+            return Ok(None);
+        }
+        let text = |map: Option<BTreeMap<String, String>>| map.into_iter().flatten().map(|(k, v)| (k, v.into_bytes()));
+        let binary =
+            |map: Option<BTreeMap<String, k8s_openapi::ByteString>>| map.into_iter().flatten().map(|(k, v)| (k, v.0));
+        let found = match self.kind {
+            SourceKind::ConfigMap => {
+                call_optional(Api::<ConfigMap>::namespaced(client, &self.namespace).get(&self.name))
+                    .await?
+                    .map(|map| (map.metadata.resource_version, text(map.data).chain(binary(map.binary_data)).collect()))
+            }
+            SourceKind::Secret => call_optional(Api::<Secret>::namespaced(client, &self.namespace).get(&self.name))
+                .await?
+                .map(|secret| (secret.metadata.resource_version, binary(secret.data).collect())),
+            SourceKind::Namespace => call_optional(Api::<Namespace>::all(client).get(&self.name))
+                .await?
+                .map(|namespace| (namespace.metadata.resource_version, text(namespace.metadata.labels).collect())),
+        };
+        Ok(found.map(|(version, data)| Arc::new(Source { resource_version: version.unwrap_or_default(), data })))
+    }
+
+    pub fn missing(&self) -> Outcome {
+        Reason::SourceNotFound.because(format!("{self} does not exist; create it, or correct the name"))
+    }
+
     /// The name goes into a URL's path.
     fn is_valid(&self) -> bool {
         self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -103,36 +131,11 @@ impl Sources {
     pub async fn get(&self, watch: &Watch, key: &SourceKey) -> Result<Option<Arc<Source>>, Error> {
         watch.on(key.topic());
         let cell = self.cells.lock().entry(key.clone()).or_default().clone();
-        cell.get_or_try_init(|| Box::pin(self.fetch(key))).await.cloned()
+        cell.get_or_try_init(|| Box::pin(key.fetch(self.client.clone()))).await.cloned()
     }
 
     pub async fn require(&self, watch: &Watch, key: &SourceKey) -> Result<Arc<Source>, Outcome> {
-        let missing =
-            || Reason::SourceNotFound.because(format!("{key} does not exist; create it, or correct the name"));
-        self.get(watch, key).await?.ok_or_else(missing)
-    }
-
-    /// Asks the API server, which may be ahead of the watch.
-    pub async fn fetch(&self, key: &SourceKey) -> Result<Option<Arc<Source>>, Error> {
-        if !key.is_valid() {
-            return Ok(None);
-        }
-        let client = self.client.clone();
-        let text = |map: Option<BTreeMap<String, String>>| map.into_iter().flatten().map(|(k, v)| (k, v.into_bytes()));
-        let binary =
-            |map: Option<BTreeMap<String, k8s_openapi::ByteString>>| map.into_iter().flatten().map(|(k, v)| (k, v.0));
-        let found = match key.kind {
-            SourceKind::ConfigMap => call_optional(Api::<ConfigMap>::namespaced(client, &key.namespace).get(&key.name))
-                .await?
-                .map(|map| (map.metadata.resource_version, text(map.data).chain(binary(map.binary_data)).collect())),
-            SourceKind::Secret => call_optional(Api::<Secret>::namespaced(client, &key.namespace).get(&key.name))
-                .await?
-                .map(|secret| (secret.metadata.resource_version, binary(secret.data).collect())),
-            SourceKind::Namespace => call_optional(Api::<Namespace>::all(client).get(&key.name))
-                .await?
-                .map(|namespace| (namespace.metadata.resource_version, text(namespace.metadata.labels).collect())),
-        };
-        Ok(found.map(|(version, data)| Arc::new(Source { resource_version: version.unwrap_or_default(), data })))
+        self.get(watch, key).await?.ok_or_else(|| key.missing())
     }
 
     /// The handler for one watch.

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use crate::api::outcome::Result;
 use crate::k8s::Lookup;
-use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
 use crate::managed::object::entries::{Layout, Shape};
-use crate::managed::object::{Plain, Wanted};
+use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, immutable};
 use crate::nomad::objects::ObjectType;
 
 /// The policy. A field that is absent is cleared in Nomad.
@@ -74,6 +73,7 @@ pub struct Policies;
 
 impl Plain for Policies {
     const KIND: &'static str = "NomadACLPolicy";
+    const NAMES: &'static [&'static str] = &["policy", "acl-policy", "policies"];
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),

@@ -23,9 +23,9 @@ impl Kind for ConnectionKind {
         *status = ConnectionStatus::default();
         let spec: ConnectionSpec = cx.object.spec()?;
         let has_token = spec.token_secret_ref.is_some();
-        let connection = cx.connections().open(&cx.watch, &cx.object.key, spec).await?;
-        connection.require_reachable().await?;
-        let client = &connection.client;
+        let known = cx.connections().open(&cx.watch, &cx.object.key, spec).await?;
+        known.feeds.require_reachable().await?;
+        let client = &known.connection.client;
         status.leader = Some(client.leader().await?);
         let anonymous = match client.is_anonymous().await {
             // How older Nomad says it.

@@ -1,33 +1,35 @@
-//! The kinds. Each is a folder here and a line in [`all`], from which the watches and CRDs follow.
+//! The kinds. Each is a file or folder here and an entry in [`all`], from which its watch, CRD, roles,
+//! health check and commands follow.
 
-pub mod acl_policy;
+mod acl_policy;
 mod cluster;
 mod connection;
 mod crd;
-pub mod job;
+mod job;
 mod keyring;
-pub mod namespace;
-pub mod node_meta;
-pub mod node_pool;
-pub mod scheduler;
-pub mod variable;
+mod namespace;
+mod node_meta;
+mod node_pool;
+mod scheduler;
+mod variable;
 
 pub use crd::definition;
 
-use crate::controller::Registration;
-use crate::managed::object::Adapter;
+use crate::managed::commands::Registration;
+use crate::managed::{Managed, object};
 
+/// What others need comes first, because `import` prints its manifests in this order.
 pub fn all() -> Vec<Registration> {
     vec![
-        Registration::of::<connection::ConnectionKind>(),
-        Registration::of::<job::JobKind>(),
-        Registration::of::<node_meta::NodeMetaKind>(),
-        Registration::of::<scheduler::SchedulerKind>(),
-        Registration::of::<keyring::KeyringKind>(),
-        Registration::of::<cluster::ClusterKind>(),
-        Registration::of::<Adapter<namespace::Namespaces>>(),
-        Registration::of::<Adapter<node_pool::NodePools>>(),
-        Registration::of::<Adapter<variable::Variables>>(),
-        Registration::of::<Adapter<acl_policy::Policies>>(),
+        Registration::of::<connection::ConnectionKind>(None),
+        object::register::<namespace::Namespaces>(),
+        object::register::<node_pool::NodePools>(),
+        object::register::<acl_policy::Policies>(),
+        object::register::<variable::Variables>(),
+        Registration::of::<Managed<scheduler::SchedulerKind>>(Some(&scheduler::SchedulerKind)),
+        Registration::of::<node_meta::NodeMetaKind>(Some(&node_meta::NodeMetaKind)),
+        Registration::of::<job::JobKind>(Some(&job::JobKind)),
+        Registration::of::<Managed<keyring::KeyringKind>>(None),
+        Registration::of::<cluster::ClusterKind>(None),
     ]
 }

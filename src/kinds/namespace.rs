@@ -9,13 +9,12 @@ use serde_json::{Value, json};
 
 use crate::api::outcome::Result;
 use crate::connection::Access;
-use crate::connection::claim::{Claim, Ownership};
+use crate::connection::claim::{Claim, JOB_SORT};
 use crate::k8s::Lookup;
-use crate::kinds::job::CLAIM_SORT;
-use crate::managed::object::adapter::blocked;
-use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::Ownership;
+use crate::managed::commands::Selection;
 use crate::managed::object::entries::{Layout, Shape};
-use crate::managed::object::{Plain, Wanted};
+use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, blocked, immutable};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;
@@ -80,7 +79,8 @@ pub const TYPE: ObjectType = ObjectType {
 pub struct Namespaces;
 
 impl Plain for Namespaces {
-    const KIND: &'static str = "NomadNamespace";
+    const KIND: &'static str = crate::api::NAMESPACE_KIND;
+    const NAMES: &'static [&'static str] = &["namespace", "namespaces"];
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[
         ("Description", Shape::Text),
@@ -119,6 +119,14 @@ impl Plain for Namespaces {
             .then(|| json!({"name": name, "description": description, "meta": meta, "capabilities": capabilities}))
     }
 
+    fn is_imported_by_default(_: &Selection) -> bool {
+        true
+    }
+
+    fn is_selected(key: &ObjectKey, selection: &Selection) -> bool {
+        selection.has_namespace(&key.name)
+    }
+
     fn require_granted(access: &Access, key: &ObjectKey) -> Result<()> {
         access.require_namespace(&key.name)
     }
@@ -129,7 +137,7 @@ impl Plain for Namespaces {
         if key.name == "default" {
             return Err(blocked("Nomad cannot delete its default namespace".to_owned()));
         }
-        let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, CLAIM_SORT).await?;
+        let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, JOB_SORT).await?;
         ownerless.retain(|claim| claim.content.holder.is_none());
         let jobs = client.jobs(&key.name, None).await?.items.into_iter().filter(|job| !job.is_over());
         let variables = client.variables(&key.name, "", None).await?.items.into_iter().map(|variable| variable.path);

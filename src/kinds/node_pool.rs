@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::outcome::{Reason, Result};
-use crate::connection::claim::{Claim, ClaimKey, Ownership};
+use crate::connection::claim::{Claim, ClaimKey, JOB_SORT};
 use crate::k8s::Lookup;
-use crate::kinds::job::CLAIM_SORT;
-use crate::managed::object::adapter::blocked;
-use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::Ownership;
 use crate::managed::object::entries::{Layout, Shape};
-use crate::managed::object::{Plain, Wanted};
+use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, blocked, immutable};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;
@@ -67,6 +65,7 @@ pub struct NodePools;
 
 impl Plain for NodePools {
     const KIND: &'static str = "NomadNodePool";
+    const NAMES: &'static [&'static str] = &["node-pool", "nodepool", "pool", "pools"];
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Description", Shape::Text), ("Meta", Shape::Map)];
     type Resource = NomadNodePool;
@@ -92,7 +91,7 @@ impl Plain for NodePools {
         let mut users = Vec::new();
         for job in client.jobs("*", None).await?.items.into_iter().filter(|job| job.node_pool == key.name && !job.stop)
         {
-            let claim = Claim::<Ownership>::read(client, ClaimKey::new(CLAIM_SORT, &job.namespace, &job.id));
+            let claim = Claim::<Ownership>::read(client, ClaimKey::new(JOB_SORT, &job.namespace, &job.id));
             if !job.is_over() || claim.await?.content.holder.is_some() {
                 users.push(format!("job {} in namespace {}", job.id, job.namespace));
             }

@@ -14,9 +14,10 @@ use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::PREFIX;
 use crate::k8s::{Lookup, SourceKind};
-use crate::managed::object::api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+use crate::managed::commands::{Imported, Selection};
 use crate::managed::object::entries::{Layout, Shape, in_map};
-use crate::managed::object::{Plain, Wanted};
+use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, immutable};
+use crate::manifest::{Manifest, is_data_key};
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::{self, Client};
 
@@ -84,6 +85,8 @@ pub struct Variables;
 
 impl Plain for Variables {
     const KIND: &'static str = "NomadVariable";
+    const NAMES: &'static [&'static str] = &["variable", "variables"];
+    const HOLDS_SECRETS: bool = true;
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Items", Shape::Map)];
     type Resource = NomadVariable;
@@ -124,6 +127,36 @@ impl Plain for Variables {
         let (path, namespace, items) = (&object["Path"], &object["Namespace"], &object["Items"]);
         let is_plain = object["Lock"].is_null() && items.as_object().is_some_and(|items| !items.is_empty());
         is_plain.then(|| json!({"path": path, "nomadNamespace": namespace, "items": items}))
+    }
+
+    fn is_imported_by_default(selection: &Selection) -> bool {
+        selection.has_variable_items
+    }
+
+    fn is_selected(key: &ObjectKey, selection: &Selection) -> bool {
+        selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX)
+    }
+
+    fn move_secrets(mut spec: Value, name: &str, selection: &Selection, imported: &mut Imported) -> Option<Value> {
+        let Value::Object(mut items) = spec["items"].take() else { return None };
+        let key = ObjectKey { namespace: spec["nomadNamespace"].as_str()?.into(), name: spec["path"].as_str()?.into() };
+        let (secret, what, count) = (format!("{name}-items"), TYPE.describe(&key), items.len());
+        items.retain(|key, _| is_data_key(key));
+        if items.len() < count {
+            imported.notes.push(format!("The {what} has keys that a Secret cannot hold, and those stay unmanaged"));
+            spec["mergePolicy"] = json!("Merge");
+        }
+        spec["itemsFrom"] = json!([{"secretRef": {"name": secret}}]);
+        if items.is_empty() {
+            return None;
+        } else if selection.has_variable_items {
+            imported.manifests.push(Manifest::secret(secret, items.into()));
+        } else {
+            imported
+                .notes
+                .push(format!("The {what} needs its items in a Secret {secret}; --variable-items prints that"));
+        }
+        Some(spec)
     }
 
     /// Here and not in `wanted`, because a clean-up's key comes from an annotation that users can edit.

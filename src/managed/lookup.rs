@@ -7,15 +7,14 @@ use tokio::sync::OnceCell;
 
 use crate::api::outcome::{Reason, Result};
 use crate::k8s::{self, Lookup, Named, Source, SourceKey, SourceKind};
-use crate::workqueue::{Hub, Queue};
 
 /// A ConfigMap's or Secret's data, or what is wrong with it. That matters only to a resource that uses it.
 pub type Data = std::result::Result<BTreeMap<String, Vec<u8>>, String>;
 
 pub struct Sources {
     given: HashMap<SourceKey, Data>,
-    /// With the kubeconfig's namespace. Kubernetes is not asked for until it is needed.
-    cluster: OnceCell<std::result::Result<(k8s::Sources, String), String>>,
+    /// Kubernetes is not asked for until it is needed.
+    cluster: OnceCell<std::result::Result<kube::Client, String>>,
 }
 
 pub struct InNamespace<'a> {
@@ -42,15 +41,10 @@ impl Lookup for InNamespace<'_> {
         }
         let missing =
             |why: &str| Reason::SourceNotFound.because(format!("{kind:?} {name} is not in the input, and {why}"));
-        let connect = async || {
-            let client = k8s::client().await.map_err(|error| error.to_string())?;
-            let namespace = client.default_namespace().to_owned();
-            Ok((k8s::Sources::new(client, Hub::new(Queue::new(1))), namespace))
-        };
-        let (cluster, default) =
-            self.sources.cluster.get_or_init(connect).await.as_ref().map_err(|cause| missing(cause))?;
-        let key = SourceKey::new(kind, self.namespace.unwrap_or(default), name);
-        let found = cluster.fetch(&key).await.map_err(|error| missing(&format!("Kubernetes said: {error}")))?;
+        let connect = async || k8s::client().await.map_err(|error| error.to_string());
+        let cluster = self.sources.cluster.get_or_init(connect).await.as_ref().map_err(|cause| missing(cause))?;
+        let key = SourceKey::new(kind, self.namespace.unwrap_or(cluster.default_namespace()), name);
+        let found = key.fetch(cluster.clone()).await.map_err(|error| missing(&format!("Kubernetes said: {error}")))?;
         let source = found.ok_or_else(|| missing(&format!("not in Kubernetes namespace {}", key.namespace)))?;
         Ok((key, source))
     }

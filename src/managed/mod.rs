@@ -1,4 +1,15 @@
+//! What the kinds that own something in Nomad share: claims, the lifecycle, `plan` and `import`.
+//!
+//! Start with `lifecycle.rs`. Jobs and node metadata have planners of their own, and share the rest.
+
+mod claim;
 pub mod commands;
+mod lifecycle;
 pub mod lookup;
 pub mod object;
+mod ownership;
 pub mod preview;
+
+pub use claim::{Claimed, OwnerEntry, Target};
+pub use lifecycle::{Diff, Lifecycle, Managed, Refusal, State, not_owned, plan};
+pub use ownership::{Ownership, Standing, remember_displaced};

@@ -7,30 +7,34 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::lookup::Sources;
 use crate::api::annotation;
-use crate::api::common::TakeOverFrom;
+use crate::api::common::CommonSpec;
 use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
-use crate::connection::claim::Holder;
-use crate::nomad::objects::ObjectType;
+use crate::connection::claim::{Claim, Holder};
+use crate::k8s::Lookup;
 
 /// What is the same for every manifest that is planned against one Nomad.
 pub struct Batch {
     pub access: Access,
     pub installation: Option<String>,
-    /// The namespaces and node pools that the input has resources for.
+    /// The kind and the name in Nomad of each resource in the input.
     pub provided: BTreeSet<(&'static str, String)>,
-    pub job_claims: OnceCell<Vec<crate::kinds::job::preview::Owned>>,
+    /// Every job claim, read once.
+    pub job_claims: OnceCell<Vec<Claim<Value>>>,
 }
 
 pub struct Request<'a> {
     pub batch: &'a Batch,
     pub access: &'a Access,
+    pub sources: &'a Sources,
     pub kind: &'a str,
     /// Unknown if the manifest leaves it to the tool that applies it.
     pub namespace: Option<&'a str>,
     pub name: &'a str,
     pub manifest: &'a Value,
+    pub common: CommonSpec,
 }
 
 impl Request<'_> {
@@ -48,12 +52,16 @@ impl Request<'_> {
         self.annotation(annotation::RETRY).map(crate::text::digest)
     }
 
-    pub fn creates(&self, of: &ObjectType, name: &str) -> bool {
-        self.batch.provided.contains(&(of.plural, name.to_owned()))
+    pub fn lookup(&self) -> impl Lookup {
+        self.sources.in_namespace(self.namespace)
+    }
+
+    pub fn creates(&self, kind: &'static str, name: &str) -> bool {
+        self.batch.provided.contains(&(kind, name.to_owned()))
     }
 
     /// Whether `owner` is this resource or its predecessor. A part that is not known matches any.
-    pub fn is_owner(&self, owner: &str, from: Option<&TakeOverFrom>) -> bool {
+    pub fn is_owner(&self, owner: &str) -> bool {
         let installation = self.batch.installation.as_deref();
         let is = |installation: Option<&str>, namespace: Option<&str>, name: &str| {
             let mut parts = owner.split('/');
@@ -62,7 +70,7 @@ impl Request<'_> {
                 .all(|known| parts.next().is_some_and(|part| known.is_none_or(|known| known == part)))
         };
         is(installation, self.namespace, self.name)
-            || from.is_some_and(|from| {
+            || self.common.take_over_from.as_ref().is_some_and(|from| {
                 is(
                     from.installation.as_deref().or(installation),
                     from.namespace.as_deref().or(self.namespace),
@@ -72,8 +80,8 @@ impl Request<'_> {
     }
 
     /// The holder that this manifest would be, or would succeed; else one that no claim knows.
-    pub fn holder_among(&self, holders: impl IntoIterator<Item = Holder>, from: Option<&TakeOverFrom>) -> Holder {
-        holders.into_iter().find(|holder| self.is_owner(&holder.owner, from)).unwrap_or_default()
+    pub fn holder_among(&self, holders: impl IntoIterator<Item = Holder>) -> Holder {
+        holders.into_iter().find(|holder| self.is_owner(&holder.owner)).unwrap_or_default()
     }
 }
 
@@ -173,6 +181,11 @@ impl Change {
         };
         Self { place, field, operation, old, new, effect: None }
     }
+
+    /// For a status, which shows no values.
+    pub fn name(&self) -> String {
+        self.place.iter().chain([&self.field]).cloned().collect::<Vec<_>>().join(": ")
+    }
 }
 
 impl Preview {
@@ -192,7 +205,6 @@ impl Preview {
     }
 
     pub fn tolerate_drift(&mut self) {
-        self.changes.clear();
         self.notes.push("It was changed outside Git, and driftPolicy: Warn leaves that".to_owned());
     }
 }

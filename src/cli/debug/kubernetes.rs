@@ -44,7 +44,8 @@ pub async fn collect(bundle: &Bundle, namespaces: &[String]) -> Vec<Value> {
         found.map(|found| bundle.add_json(&path, Value::Array(found), &KUBERNETES))
     };
     let ours = ListParams::default().fields(&format!("involvedObject.apiVersion={GROUP}/{VERSION}"));
-    let resources = join_all(crate::kinds::all().into_iter().map(|kind| collect(kind.resource, ListParams::default())));
+    let resources =
+        join_all(crate::kinds::all().into_iter().map(|kind| collect(kind.reconciler.resource, ListParams::default())));
     let (resources, _) = tokio::join!(resources, collect(ApiResource::erase::<Event>(&()), ours));
     resources.iter().flatten().flat_map(crate::nomad::jobs::items).cloned().collect()
 }

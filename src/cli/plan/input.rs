@@ -11,7 +11,7 @@ use super::Report;
 use crate::api::{GROUP, VERSION};
 use crate::cli::target::Named;
 use crate::k8s::{SourceKey, SourceKind};
-use crate::managed::commands::Managed;
+use crate::managed::commands::{Commands, Registration};
 use crate::managed::lookup::Data;
 use crate::managed::preview::Preview;
 use crate::manifest::{read, schema};
@@ -20,7 +20,8 @@ use crate::text::list;
 pub struct Resource {
     pub file: String,
     pub line: usize,
-    pub kind: Managed,
+    pub kind: &'static str,
+    pub commands: &'static dyn Commands,
     pub namespace: Option<String>,
     pub name: String,
     pub manifest: Value,
@@ -42,13 +43,14 @@ impl Resource {
     }
 
     pub fn report(&self, preview: Preview) -> Report {
-        let (kind, name) = (Some(self.kind.kind()), Some(self.name.clone()));
+        let (kind, name) = (Some(self.kind), Some(self.name.clone()));
         Report { file: self.file.clone(), line: self.line, kind, namespace: self.namespace.clone(), name, preview }
     }
 }
 
 pub fn read(paths: &[PathBuf], namespace: Option<&str>) -> Input {
-    let schemas = crate::kinds::all().iter().map(|kind| (kind.name, crate::kinds::definition(kind))).collect();
+    let schemas =
+        crate::kinds::all().into_iter().map(|kind| (kind.name(), (crate::kinds::definition(&kind), kind))).collect();
     let mut reader = Reader { input: Input::default(), namespace, schemas };
     paths.iter().for_each(|path| reader.path(path));
     reader.input
@@ -57,7 +59,7 @@ pub fn read(paths: &[PathBuf], namespace: Option<&str>) -> Input {
 struct Reader<'a> {
     input: Input,
     namespace: Option<&'a str>,
-    schemas: BTreeMap<&'static str, Value>,
+    schemas: BTreeMap<&'static str, (Value, Registration)>,
 }
 
 impl Reader<'_> {
@@ -121,8 +123,9 @@ impl Reader<'_> {
             return Err(format!("apiVersion must be {GROUP}/{VERSION}"));
         }
         let kinds: Vec<&str> = self.schemas.keys().copied().collect();
-        let crd = self.schemas.get(&*kind).ok_or_else(|| format!("kind must be one of {}", kinds.join(", ")))?;
-        let Some(kind) = Managed::all().find(|managed| managed.kind() == kind) else { return Ok(()) };
+        let (crd, registration) =
+            self.schemas.get(&*kind).ok_or_else(|| format!("kind must be one of {}", kinds.join(", ")))?;
+        let (kind, Some(commands)) = (registration.name(), registration.commands) else { return Ok(()) };
         let name = name.ok_or("metadata.name is missing, or is not text")?;
 
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
@@ -139,7 +142,7 @@ impl Reader<'_> {
             manifest["spec"] = serde_json::json!({});
         }
         schema::check(schema, &mut manifest["spec"], "spec", &mut faults);
-        let resource = Resource { file: file.to_owned(), line, kind, namespace, name, manifest };
+        let resource = Resource { file: file.to_owned(), line, kind, commands, namespace, name, manifest };
         let twin = self
             .input
             .resources

@@ -16,8 +16,6 @@ use self::input::{Input, Resource};
 use super::output::{print, progress};
 use super::target::{Named, Target};
 use crate::api::annotation;
-use crate::kinds::{namespace, node_pool};
-use crate::managed::commands::Managed;
 use crate::managed::lookup::Sources;
 use crate::managed::preview::{Action, Batch, Preview, Request};
 
@@ -87,7 +85,7 @@ pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut batches = BTreeMap::new();
     for connection in connections {
         let access = args.target.through(connection.clone().filter(|_| !args.target.is_given())).open().await;
-        let provided = resources.iter().filter(|it| it.connection() == connection).filter_map(provides).collect();
+        let provided = resources.iter().filter(|it| it.connection() == connection).map(provides).collect();
         let batch = |access| Batch {
             access,
             installation: args.installation_id.clone(),
@@ -132,20 +130,16 @@ pub async fn main(args: Args) -> anyhow::Result<ExitCode> {
     Ok(reports.iter().map(code).max().unwrap_or(0).into())
 }
 
-fn provides(resource: &Resource) -> Option<(&'static str, String)> {
-    let sort = match resource.kind {
-        Managed::Namespace => namespace::TYPE,
-        Managed::NodePool => node_pool::TYPE,
-        _ => return None,
-    };
-    Some((sort.plural, resource.manifest["spec"]["name"].as_str().unwrap_or(&resource.name).to_owned()))
+fn provides(resource: &Resource) -> (&'static str, String) {
+    (resource.kind, resource.manifest["spec"]["name"].as_str().unwrap_or(&resource.name).to_owned())
 }
 
 async fn preview(resource: &Resource, batch: &Batch, sources: &Sources) -> Preview {
-    let Resource { kind, namespace, name, manifest, .. } = resource;
-    let request =
-        Request { batch, access: &batch.access, kind: kind.kind(), namespace: namespace.as_deref(), name, manifest };
-    let previewed = Box::pin(kind.preview(&request, &mut sources.in_namespace(namespace.as_deref()))).await;
+    let Resource { kind, commands, namespace, name, manifest, .. } = resource;
+    let (namespace, common) =
+        (namespace.as_deref(), serde_json::from_value(manifest["spec"].clone()).unwrap_or_default());
+    let request = Request { batch, access: &batch.access, sources, kind, namespace, name, manifest, common };
+    let previewed = commands.plan(&request).await;
     let mut preview = previewed.unwrap_or_else(|outcome| Preview::failed(outcome.message));
     let held = ["suspend", "dryRun"]
         .into_iter()

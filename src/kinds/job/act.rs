@@ -8,12 +8,11 @@ use super::compare::{self, implied};
 use super::counts::Counts;
 use super::observe::JobReconciler;
 use super::plan::{Cause, Clearing, Remark, Step};
-use super::record::{JobClaim, Record};
+use super::record::Record;
 use crate::api::annotation;
-use crate::api::common::{AdoptionPolicy, DriftPolicy};
 use crate::api::outcome::{Next, Outcome, Reason, Result};
-use crate::controller::InventoryEntry;
 use crate::jobspec::submission;
+use crate::managed::{Standing, not_owned};
 use crate::nomad::jobs::Job;
 use crate::text::list;
 use crate::workqueue::fingerprint;
@@ -88,7 +87,7 @@ impl JobReconciler<'_> {
         let retries_later = uses_retry && self.retry.is_some() && self.is_owned && !record.runs_once;
         self.save(record.clone(), uses_retry && !retries_later).await?;
         if is_adoption && self.cx.may_write() {
-            self.cx.acted("Adopted", format!("Adopted {} without writing to it", self.key));
+            self.cx.adopted(&self.claim.target.what);
         }
         if remark == Some(Remark::Drifted) {
             let changes = list(&self.difference().await?.changes);
@@ -214,7 +213,7 @@ impl JobReconciler<'_> {
         }
         let change = format!("the job is no longer revision {}", record.revision);
         self.cx.report_drift(&change);
-        if let Some(job) = good.filter(|_| self.spec.common.drift_policy == DriftPolicy::Correct) {
+        if let Some(job) = good.filter(|_| self.may_repair) {
             self.register_stored(job).await?;
             self.cx.repaired(&change);
         }
@@ -275,7 +274,7 @@ impl JobReconciler<'_> {
         {
             return Err(refused.outcome.clone().recheck_in(left));
         }
-        let before = self.claim.content.clone();
+        let before = self.claim.entry.clone();
         let token = self.cx.retry_token();
         self.memory.never_sent = Some(intent.at);
         self.store(Some(intent.clone()), token.as_deref()).await?;
@@ -283,10 +282,8 @@ impl JobReconciler<'_> {
         let written = write.await;
         if written.as_ref().is_err_and(crate::nomad::Error::had_no_effect) {
             self.memory.never_sent = Some(intent.at);
-            self.claim.write(self.client, before).await?;
-            if !self.is_owned {
-                self.release_holding().await?;
-            }
+            self.claim.write(before).await?;
+            self.release_if_unclaimed().await?;
         } else {
             (self.retry, self.is_owned) = (None, true);
             self.mirror(intent);
@@ -339,19 +336,12 @@ impl JobReconciler<'_> {
     async fn refuse_adoption(&mut self) -> Result<Outcome> {
         // The claim is of a create that never happened. A batch job's stays, for its history.
         if self.is_owned && self.cx.may_write() && self.record.as_ref().is_none_or(|record| !record.runs_once) {
-            self.claim.write(self.client, JobClaim::default()).await?;
-            self.release_holding().await?;
+            self.claim.withdraw(self.cx).await?;
         }
         let plan = self.full_plan().await?;
-        let why = match self.spec.adoption_policy {
-            AdoptionPolicy::Never => "adoptionPolicy is Never. Change the policy, or the job's ID".to_owned(),
-            _ => format!(
-                "it differs: {}. Make the jobspec match, or set adoptionPolicy: Always to overwrite it",
-                list(&plan.changes)
-            ),
-        };
+        let outcome = not_owned(&format!("a {}", self.key), self.spec.adoption_policy, &plan.changes);
         self.status.plan = Some(plan);
-        Ok(Reason::NotOwned.because(format!("Nomad already has a {} with no owner, and {why}", self.key)))
+        Ok(outcome)
     }
 
     fn describe_drift(&self, plan: &PlanStatus) -> String {
@@ -364,7 +354,7 @@ impl JobReconciler<'_> {
             let token = if uses_retry { self.retry.take() } else { None };
             // A token that only the status knew to be used goes back into the claim.
             let token = token.or_else(|| self.cx.retry_token().filter(|_| self.retry.is_none()));
-            let same = self.claim.content.record.as_ref().filter(|stored| stored.stands_for(&record));
+            let same = self.claim.entry.record.as_ref().filter(|stored| stored.stands_for(&record));
             self.store(Some(same.unwrap_or(&record).clone()), token.as_deref()).await?;
             self.is_owned = true;
         } else if !self.is_owned || self.record.as_ref().is_none_or(|stored| stored.at != record.at) {
@@ -375,31 +365,22 @@ impl JobReconciler<'_> {
         Ok(())
     }
 
-    /// Writes the claim as ours, after making sure that a deletion would find it.
+    /// Writes the claim as ours.
     pub async fn store(&mut self, record: Option<Record>, used_retry: Option<&str>) -> Result<()> {
-        let mut held = self.cx.held();
-        if !held.contains(&self.holding()) {
-            held.push(self.holding());
+        let mut entry = self.claim.entry.with(&self.key, record, used_retry);
+        if entry != self.claim.entry || self.claim.standing != Standing::Held {
+            entry.counts = self.counts.clone();
         }
-        self.cx.hold(&self.access.connection, held).await?;
-        let mut claim: JobClaim = self.claim.content.taken(&self.cx.holder(), &self.key, record, used_retry);
-        if claim != self.claim.content {
-            claim.counts = self.counts.clone();
-        }
-        let written = self.claim.write(self.client, claim).await;
-        if !self.is_owned && written.as_ref().is_err_and(|outcome| outcome.reason == Reason::PermissionDenied) {
-            self.release_holding().await?;
+        let written = self.claim.store(self.cx, entry).await;
+        if written.as_ref().is_err_and(|outcome| outcome.reason == Reason::PermissionDenied) {
+            self.release_if_unclaimed().await?;
         }
         written
     }
 
-    pub fn holding(&self) -> InventoryEntry {
-        InventoryEntry { namespace: self.key.namespace.clone(), id: self.key.id.clone() }
-    }
-
-    /// For a job that turned out never to be ours.
-    pub async fn release_holding(&mut self) -> Result<()> {
-        let holding = self.holding();
-        self.cx.release(&self.access.connection, &holding).await
+    /// Takes a job that turned out never to be ours out of the inventory.
+    async fn release_if_unclaimed(&mut self) -> Result<()> {
+        let object = self.claim.target.object.as_ref().filter(|_| self.claim.standing == Standing::Unowned);
+        self.cx.release(&self.connected.access.connection, object).await
     }
 }

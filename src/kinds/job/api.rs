@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, KeyRef, LocalRef, SourceRef, TakeOverFrom};
+use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, KeyRef, LocalRef, SourceRef};
 use crate::api::duration;
 use crate::api::outcome::{Reason, Result};
 
@@ -61,8 +61,6 @@ pub struct JobSpec {
     /// matches, `Always` overwrites it, and `Never` leaves it.
     #[serde(default)]
     pub adoption_policy: AdoptionPolicy,
-    /// Takes the job over from a renamed or moved resource, without writing to the job.
-    pub take_over_from: Option<TakeOverFrom>,
     /// What happens to the job when this resource is deleted.
     #[serde(default)]
     pub deletion_policy: RemovalPolicy,

@@ -4,7 +4,7 @@
 use super::api::JobStatus;
 use super::record::claim_key;
 use crate::api::outcome::Outcome;
-use crate::connection::{Access, Seen};
+use crate::connection::{Connected, Feeds, Seen};
 use crate::controller::ReconcileContext;
 use crate::nomad::jobs::JobKey;
 use crate::workqueue::fingerprint;
@@ -21,25 +21,25 @@ pub struct CachedOutcome {
 impl CachedOutcome {
     pub fn new(
         cx: &ReconcileContext,
-        access: &Access,
+        connected: &Connected,
         status: &JobStatus,
         job: Seen,
         claim: Seen,
         stream: Option<u64>,
         outcome: Outcome,
     ) -> Self {
-        Self { basis: basis(cx, access, status), job, claim, stream, outcome }
+        Self { basis: basis(cx, connected, status), job, claim, stream, outcome }
     }
 
-    pub fn recall(&self, cx: &ReconcileContext, access: &Access, status: &JobStatus) -> Option<Outcome> {
+    pub fn recall(&self, cx: &ReconcileContext, connected: &Connected, status: &JobStatus) -> Option<Outcome> {
         let key = status.job_key()?;
-        let (feed, claims) = (access.connection.jobs(), access.connection.claims());
-        watch_job(cx, access, &key);
+        let (feed, claims) = (connected.feeds.jobs(), connected.feeds.claims());
+        watch_job(cx, &connected.feeds, &key);
         if self.job.activity.is_some() {
             cx.watch.on(feed.mirror.activity_topic(&key));
             feed.stream().filter(|stream| Some(*stream) == self.stream)?;
         }
-        let holds = self.basis == basis(cx, access, status)
+        let holds = self.basis == basis(cx, connected, status)
             && feed.mirror.confirms(&key, self.job)
             && claims.confirms(claim_key(&key), self.claim);
         holds.then(|| self.outcome.clone())
@@ -47,15 +47,15 @@ impl CachedOutcome {
 }
 
 /// Wakes the resource when the job or its claim is written.
-pub fn watch_job(cx: &ReconcileContext, access: &Access, key: &JobKey) {
-    let feed = access.connection.jobs();
+pub fn watch_job(cx: &ReconcileContext, feeds: &Feeds, key: &JobKey) {
+    let feed = feeds.jobs();
     feed.cover(&key.namespace);
     cx.watch.on(feed.mirror.version_topic(key));
-    cx.watch.on(access.connection.claims().version_topic(claim_key(key)));
+    cx.watch.on(feeds.claims().version_topic(claim_key(key)));
 }
 
 /// The status is part of it, so that one which was lost or never written is made anew.
-fn basis(cx: &ReconcileContext, access: &Access, status: &JobStatus) -> u64 {
+fn basis(cx: &ReconcileContext, connected: &Connected, status: &JobStatus) -> u64 {
     let JobStatus { common, job_id, nomad_namespace, job_type, job_version, groups, deployment, applied, url, .. } =
         status;
     let details = serde_json::to_vec(&(
@@ -69,7 +69,7 @@ fn basis(cx: &ReconcileContext, access: &Access, status: &JobStatus) -> u64 {
         applied,
         url,
     ));
-    fingerprint((cx.fingerprint(), access.fingerprint(), details.ok()))
+    fingerprint((cx.fingerprint(), connected.access.fingerprint(), details.ok()))
 }
 
 impl JobStatus {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::api::JobStatus;
-use crate::connection::{Checks, Connection, Probe};
+use crate::connection::{Checks, Feeds, Probe};
 use crate::nomad::jobs::{Job, items};
 use crate::nomad::runtime::{Allocation, ClientStatus};
 use crate::workqueue::{Topic, Watch, fingerprint};
@@ -47,7 +47,7 @@ impl Followed {
     pub fn follow(
         &mut self,
         watch: &Watch,
-        connection: &Connection,
+        feeds: &Feeds,
         job: &Job,
         allocations: &[Allocation],
         status: &JobStatus,
@@ -68,7 +68,7 @@ impl Followed {
             let restarts: u64 = allocation.task_states.values().map(|task| task.restarts).sum();
             // A failure from before Nomad found it healthy is not one of today's.
             let has_started = allocation.deployment_status.healthy == Some(true);
-            let basis = fingerprint((connection.id, interval, has_started));
+            let basis = fingerprint((feeds.id, interval, has_started));
             let known = earlier.remove(&allocation.id).filter(|known| known.restarts == restarts);
 
             let waits_for_checks =
@@ -78,11 +78,8 @@ impl Followed {
                 || known.as_ref().is_some_and(|known| !known.probe.is_awaited());
             let is_suspect = status.troubles().iter().any(|it| it.failure.allocation.as_ref() == Some(&allocation.id));
             let assumed = if has_passed && !is_suspect { Checks::Passing } else { Checks::Unknown };
-            let start = || Entry {
-                restarts,
-                basis,
-                probe: connection.checks().follow(allocation, interval, assumed, topic(watch)),
-            };
+            let start =
+                || Entry { restarts, basis, probe: feeds.checks().follow(allocation, interval, assumed, topic(watch)) };
             self.probes.insert(allocation.id.clone(), known.filter(|known| known.basis == basis).unwrap_or_else(start));
         }
     }

@@ -26,6 +26,7 @@ pub struct JobComparison<'a> {
     pub client: &'a Client,
     pub key: JobKey,
     pub is_owned: bool,
+    pub may_repair: bool,
     /// The claim's record, corrected by the status.
     pub record: Option<Record>,
     pub live: Option<Job>,
@@ -78,6 +79,7 @@ impl<'a> JobComparison<'a> {
             client: &access.connection.client,
             key,
             is_owned: false,
+            may_repair: spec.common.drift_policy.repairs(),
             record: None,
             live: None,
             retry: None,
@@ -104,6 +106,7 @@ impl<'a> JobComparison<'a> {
                 revision: self.inputs.revision(),
                 has_secrets: self.inputs.has_secrets(),
                 is_owned: self.is_owned,
+                may_repair: self.may_repair,
                 record: self.record.as_ref(),
                 live: self.live.as_ref(),
                 retry: self.retry.is_some(),

@@ -11,10 +11,10 @@ mod counts;
 mod failures;
 mod gather;
 mod health;
-pub mod import;
+mod import;
 mod observe;
 mod plan;
-pub mod preview;
+mod preview;
 mod record;
 mod refusal;
 mod remove;
@@ -23,13 +23,16 @@ mod runs;
 mod runtime;
 mod strip_defaults;
 
-pub use self::record::SORT as CLAIM_SORT;
+use futures::future::LocalBoxFuture;
 
 use self::api::{JobSpec, JobStatus, NomadJob};
 use self::cache::CachedOutcome;
 use self::observe::JobReconciler;
 use crate::api::outcome::{Outcome, Reason, Result};
+use crate::connection::Access;
 use crate::controller::{Kind, ReconcileContext};
+use crate::managed::commands::{Commands, Imported, Selection};
+use crate::managed::preview::{Preview, Request};
 
 pub struct JobKind;
 
@@ -60,23 +63,41 @@ impl Kind for JobKind {
     }
 }
 
+impl Commands for JobKind {
+    fn names(&self) -> &'static [&'static str] {
+        &["job", "jobs"]
+    }
+
+    fn is_imported_by_default(&self, _: &Selection) -> bool {
+        true
+    }
+
+    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
+        Box::pin(preview::preview(request))
+    }
+
+    fn import<'a>(&self, access: &'a Access, selection: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
+        Box::pin(import::import(access, selection))
+    }
+}
+
 async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &mut Memory) -> Result<Outcome> {
     status.plan = None;
     let spec: JobSpec = cx.object.spec()?;
     spec.timeout()?;
     spec.check_interval()?;
     let gathered = gather::gather(cx, &spec).await?;
-    let access = cx.connect().await?;
+    let connected = cx.connect().await?;
     // Otherwise the feed's first list would wake every job a second time.
-    let _ = access.connection.jobs().mirror.health().await;
+    let _ = connected.feeds.jobs().mirror.health().await;
     let cache = memory.cache.as_ref().filter(|_| memory.checks.are_unchanged(&cx.watch));
-    if let Some(outcome) = cache.and_then(|cache| cache.recall(cx, &access, status)) {
+    if let Some(outcome) = cache.and_then(|cache| cache.recall(cx, &connected, status)) {
         return Ok(outcome);
     }
     memory.cache = None;
     let inputs = spec.inputs(&gathered)?;
     Box::pin(async {
-        let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &access).await?;
+        let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &connected).await?;
         let outcome = reconciler.act().await?;
         if outcome.is_ready() {
             reconciler.retire_earlier_jobs().await?;

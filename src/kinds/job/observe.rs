@@ -6,22 +6,22 @@ use super::api::{JobSpec, JobStatus};
 use super::cache::watch_job;
 use super::comparison::JobComparison;
 use super::counts::Counts;
-use super::record::{JobClaim, claim_key, merge};
+use super::record::{JobClaim, merge, target};
 use super::{Memory, remove};
 use crate::api::annotation;
 use crate::api::outcome::Result;
-use crate::connection::Access;
-use crate::connection::claim::{Claim, Standing};
+use crate::connection::Connected;
 use crate::controller::ReconcileContext;
 use crate::jobspec::{Inputs, render};
-use crate::text::clip;
+use crate::managed::{Claimed, Standing};
 
 /// One job, for the length of one pass.
 pub struct JobReconciler<'a> {
     pub cx: &'a mut ReconcileContext,
     pub status: &'a mut JobStatus,
     pub memory: &'a mut Memory,
-    pub claim: Claim<JobClaim>,
+    pub connected: &'a Connected,
+    pub claim: Claimed<JobClaim>,
     pub feed: FeedMark,
     pub comparison: JobComparison<'a>,
 }
@@ -41,8 +41,9 @@ impl<'a> JobReconciler<'a> {
         memory: &'a mut Memory,
         spec: &'a JobSpec,
         inputs: &'a Inputs,
-        access: &'a Access,
+        connected: &'a Connected,
     ) -> Result<Self> {
+        let access = &connected.access;
         let (connection, client) = (&access.connection, &access.connection.client);
         let mut rendered = None;
         let is_applied = status.applied.as_ref().is_some_and(|applied| applied.inputs == inputs.digest);
@@ -51,25 +52,30 @@ impl<'a> JobReconciler<'a> {
             None => rendered.insert(render(connection, inputs).await?).key.clone(),
         };
         access.require_namespace(&key.namespace)?;
-        remove::require_same_target(cx, access).await?;
+        remove::require_same_target(cx, connected).await?;
 
-        watch_job(cx, access, &key);
-        let jobs = connection.jobs();
+        watch_job(cx, &connected.feeds, &key);
+        let jobs = connected.feeds.jobs();
         let feed = FeedMark { activity: jobs.mirror.activity(&key), stream: jobs.stream(), is_followed: false };
-        // The claim first: if it is still current when it is written, so was our right to the job.
-        let claim = Claim::<JobClaim>::read(client, claim_key(&key)).await?;
+        let mut claim = Claimed::<JobClaim>::read(access, target(&key)).await?;
+        if let Err(conflict) = claim.select(&cx.holder(), cx.predecessor().as_deref(), |_| true) {
+            if !claim.knows(&cx.holder()) {
+                cx.release(connection, claim.target.object.as_ref()).await?;
+            }
+            return Err(conflict);
+        }
         let live = client.job(&key).await?;
 
         let applied = status.applied.as_ref().filter(|_| status.job_key().as_ref() == Some(&key));
-        let is_superseded = is_applied && !claim.content.ownership.is_held_by(&cx.holder());
+        let is_superseded = is_applied && claim.standing != Standing::Held;
         let record = merge(
-            claim.content.record.clone(),
+            claim.entry.record.clone(),
             applied,
             status.common.revision.as_deref().unwrap_or_default(),
             is_superseded,
         );
         let last_retry = status.applied.as_ref().and_then(|applied| applied.retry.as_ref());
-        let is_used = |token: &String| claim.content.retries.contains(token) || last_retry == Some(token);
+        let is_used = |token: &String| claim.entry.retries.contains(token) || last_retry == Some(token);
         let retry = cx.retry_token().filter(|token| !is_used(token));
         let mut comparison = JobComparison::new(spec, inputs, access, key, rendered);
         (comparison.record, comparison.live, comparison.retry, comparison.never_sent, comparison.now) =
@@ -80,38 +86,19 @@ impl<'a> JobReconciler<'a> {
         }
         comparison.counts = match &comparison.live {
             Some(live) => Counts::of(live, spec.count_policy),
-            None => Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.content.counts),
+            None => Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.entry.counts),
         };
         comparison.already_ran = cx.object.annotation(annotation::ALREADY_RAN).map(str::to_owned);
-        let mut reconciler = Self { cx, status, memory, claim, feed, comparison };
-        reconciler.settle_ownership().await?;
-        Ok(reconciler)
-    }
-
-    async fn settle_ownership(&mut self) -> Result<()> {
-        let me = self.cx.holder();
-        let predecessor = self.spec.take_over_from.as_ref().map(|from| self.cx.predecessor(from));
-        let ownership = self.claim.content.ownership.clone();
-        let standing = match ownership.standing(&me, predecessor.as_deref(), &self.key.to_string()) {
-            Ok(standing) => standing,
-            Err(conflict) => {
-                if !ownership.knows(&me) {
-                    self.release_holding().await?;
-                }
-                return Err(conflict);
-            }
-        };
-        self.is_owned = standing != Standing::Unowned;
-        if standing == Standing::TakingOver {
+        (comparison.is_owned, comparison.may_repair) = (claim.standing != Standing::Unowned, cx.may_repair());
+        let mut reconciler = Self { cx, status, memory, connected, claim, feed, comparison };
+        if reconciler.claim.standing == Standing::TakingOver {
             // A token that came with the manifest was meant for the predecessor.
-            let token = self.retry.take();
-            if self.cx.may_write() {
-                let from = ownership.holder.as_ref().map(|holder| clip(&holder.owner, 400)).unwrap_or_default();
-                self.store(self.claim.content.record.clone(), token.as_deref()).await?;
-                self.cx.acted("TookOver", format!("Took over {} from {from}", self.key));
+            let token = reconciler.retry.take();
+            if reconciler.cx.may_write() {
+                reconciler.store(reconciler.claim.entry.record.clone(), token.as_deref()).await?;
             }
         }
-        Ok(())
+        Ok(reconciler)
     }
 }
 

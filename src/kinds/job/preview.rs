@@ -8,34 +8,34 @@ use super::comparison::JobComparison;
 use super::gather::gather;
 use super::health::placement;
 use super::plan::{Remark, Step};
-use super::record::{JobClaim, SORT, claim_key};
+use super::record::{JobClaim, target};
 use crate::api::annotation;
 use crate::api::outcome::{Reason, Result};
-use crate::connection::claim::{Claim, Standing};
+use crate::connection::claim::{Claim, JOB_SORT};
 use crate::jobspec::{Screen, render};
-use crate::k8s::Lookup;
-use crate::kinds::{namespace, node_pool};
+use crate::kinds::namespace::Namespaces;
+use crate::kinds::node_pool::NodePools;
+use crate::managed::object::Plain;
 use crate::managed::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
+use crate::managed::{Claimed, Standing};
 use crate::nomad::jobs::JobKey;
-use crate::nomad::objects::{ObjectKey, ObjectType};
+use crate::nomad::objects::ObjectKey;
 use crate::nomad::plan::{self, Diff};
 
-/// A job, and its owner.
-pub type Owned = (JobKey, String);
-
-pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
+pub async fn preview(request: &Request<'_>) -> Result<Preview> {
     let (spec, access) = (request.spec::<JobSpec>()?, request.access);
     spec.timeout()?;
     spec.check_interval()?;
-    let inputs = spec.inputs(&gather(lookup, &spec).await?)?;
+    let inputs = spec.inputs(&gather(&mut request.lookup(), &spec).await?)?;
     let rendered = render(&access.connection, &inputs).await?;
     let key = rendered.key.clone();
     access.require_namespace(&key.namespace)?;
 
     let mut comparison = JobComparison::new(&spec, &inputs, access, key.clone(), Some(rendered));
-    let claim = Claim::<JobClaim>::read(comparison.client, claim_key(&key)).await?.content;
-    let me = request.holder_among(claim.ownership.holder.clone(), spec.take_over_from.as_ref());
-    comparison.is_owned = claim.ownership.standing(&me, None, &key.to_string())? != Standing::Unowned;
+    let mut claim = Claimed::<JobClaim>::read(access, target(&key)).await?;
+    claim.select(&request.holder_among(claim.holders()), None, |_| true)?;
+    comparison.is_owned = claim.standing != Standing::Unowned;
+    let claim = claim.entry;
     comparison.retry = request.retry().filter(|token| !claim.retries.contains(token));
     comparison.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
     (comparison.record, comparison.counts, comparison.live) =
@@ -84,7 +84,7 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
         Box::pin(describe(request, &mut comparison, &mut preview)).await?;
     }
     if !comparison.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
-        for earlier in earlier_jobs(request).await? {
+        for (earlier, _) in earlier_jobs(request).await? {
             preview.notes.push(format!("Once it is Ready, the earlier {earlier} is stopped (idChangePolicy)"));
             preview.action = if action == Action::None { Action::Update } else { action };
         }
@@ -92,34 +92,34 @@ pub async fn preview(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<
     Ok(preview)
 }
 
-async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<JobKey>> {
-    let read = async || {
-        let claims = Claim::<JobClaim>::read_all(&request.access.connection.client, "*", SORT).await?.into_iter();
-        let owned = |it: Claim<JobClaim>| {
-            Some((JobKey { namespace: it.key.namespace, id: it.content.job }, it.content.ownership.holder?.owner))
-        };
-        Result::Ok(claims.filter_map(owned).collect())
+/// The jobs that this manifest's resource holds now.
+async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<(JobKey, JobClaim)>> {
+    let read = || Claim::<Value>::read_all(&request.access.connection.client, "*", JOB_SORT);
+    let all = request.batch.job_claims.get_or_try_init(read).await?.iter();
+    let open = |it: &Claim<Value>| {
+        it.content["holder"]["owner"].as_str().filter(|owner| request.is_owner(owner))?;
+        let claim: JobClaim = serde_json::from_value(it.content.clone()).ok()?;
+        Some((JobKey { namespace: it.key.namespace.clone(), id: claim.job.clone() }, claim))
     };
-    let all = request.batch.job_claims.get_or_try_init(read).await?;
-    Ok(all.iter().filter(|(_, owner)| request.is_owner(owner, None)).map(|(key, _)| key.clone()).collect())
+    Ok(all.filter_map(open).collect())
 }
 
 /// Whether the input creates the namespace or pool, which Nomad does not have yet.
-async fn is_coming(request: &Request<'_>, sort: &ObjectType, name: &str) -> Result<bool> {
-    Ok(request.creates(sort, name)
-        && request.access.connection.client.object(sort, &ObjectKey::cluster_wide(name)).await?.is_none())
+async fn is_coming<P: Plain>(request: &Request<'_>, name: &str) -> Result<bool> {
+    Ok(request.creates(P::KIND, name)
+        && request.access.connection.client.object(P::TYPE, &ObjectKey::cluster_wide(name)).await?.is_none())
 }
 
 async fn awaits_pool(request: &Request<'_>, comparison: &JobComparison<'_>) -> Result<bool> {
     let pool = comparison.rendered.as_ref().and_then(|rendered| rendered.job.text("NodePool"));
-    is_coming(request, &node_pool::TYPE, pool.unwrap_or_default()).await
+    is_coming::<NodePools>(request, pool.unwrap_or_default()).await
 }
 
 async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, preview: &mut Preview) -> Result<()> {
     let (mut job, key) = (comparison.comparable().await?, comparison.key.clone());
     // Nomad plans only in what exists, so the defaults stand in. The job is still validated.
     let (awaits_namespace, awaits_pool) =
-        (is_coming(request, &namespace::TYPE, &key.namespace).await?, awaits_pool(request, comparison).await?);
+        (is_coming::<Namespaces>(request, &key.namespace).await?, awaits_pool(request, comparison).await?);
     if awaits_namespace {
         comparison.key = JobKey {
             namespace: comparison.access.connection.default_namespace.clone(),

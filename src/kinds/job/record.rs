@@ -8,17 +8,22 @@ use super::compare::normal;
 use super::counts::Counts;
 use crate::api::annotation;
 use crate::api::outcome::{Outcome, Reason};
-use crate::connection::claim::{ClaimKey, Holder, Ownership};
+use crate::connection::claim::{ClaimKey, JOB_SORT};
+use crate::controller::InventoryEntry;
+use crate::managed::{OwnerEntry, Ownership, Target};
 use crate::nomad::jobs::{Job, JobKey};
 
 const RETRIES_KEPT: usize = 32;
 /// No job has this index, so a pending write with it reads as one that went through.
 const LANDED: u64 = u64::MAX;
 
-pub const SORT: &str = "job";
-
 pub fn claim_key(job: &JobKey) -> ClaimKey {
-    ClaimKey::new(SORT, &job.namespace, &job.id)
+    ClaimKey::new(JOB_SORT, &job.namespace, &job.id)
+}
+
+pub fn target(job: &JobKey) -> Target {
+    let object = Some(InventoryEntry { namespace: job.namespace.clone(), id: job.id.clone() });
+    Target { key: claim_key(job), what: job.to_string(), object }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -37,10 +42,17 @@ pub struct JobClaim {
     pub counts: Counts,
 }
 
+impl OwnerEntry for JobClaim {
+    const OUTLIVES_OWNER: bool = true;
+
+    fn ownership(&mut self) -> &mut Ownership {
+        &mut self.ownership
+    }
+}
+
 impl JobClaim {
-    pub fn taken(&self, holder: &Holder, job: &JobKey, record: Option<Record>, used_retry: Option<&str>) -> Self {
+    pub fn with(&self, job: &JobKey, record: Option<Record>, used_retry: Option<&str>) -> Self {
         let mut claim = Self { job: job.id.clone(), record, ..self.clone() };
-        claim.ownership.take(holder);
         if let Some(token) = used_retry.filter(|token| !self.retries.iter().any(|used| used == token)) {
             claim.retries.push(token.to_owned());
             claim.retries.drain(..claim.retries.len().saturating_sub(RETRIES_KEPT));

@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 use super::api::{JobStatus, RemovalPolicy};
 use super::observe::JobReconciler;
-use super::record::{JobClaim, claim_key};
+use super::record::{JobClaim, target};
 use crate::api::outcome::{Outcome, Reason, Result};
-use crate::connection::Access;
-use crate::connection::claim::Claim;
+use crate::connection::{Access, Connected};
 use crate::controller::{InventoryEntry, ReconcileContext};
+use crate::managed::Claimed;
 use crate::nomad::Client;
 use crate::nomad::jobs::{JobKey, JobType};
 
@@ -38,15 +38,15 @@ pub async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Resu
     let jobs: Vec<JobKey> = cx.held().into_iter().map(job_key).collect();
 
     let removed = async {
-        let access = cx.connect().await?;
-        require_same_target(cx, &access).await?;
+        let connected = cx.connect().await?;
+        require_same_target(cx, &connected).await?;
         let mut result = Ok(());
         let current = status.job_key().or(jobs.last().cloned());
         for key in &jobs {
             // An earlier job that the user wanted left running stays so.
             let is_spared = Some(key) != current.as_ref() && spec.id_change_policy == RemovalPolicy::Orphan;
             let policy = if is_spared { RemovalPolicy::Orphan } else { spec.deletion_policy };
-            result = result.and(remove(cx, &access, key, policy).await);
+            result = result.and(remove(cx, &connected.access, key, policy).await);
         }
         result
     };
@@ -55,19 +55,13 @@ pub async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Resu
 }
 
 /// After an edit to the connection, the new Nomad must know this resource.
-pub async fn require_same_target(cx: &ReconcileContext, access: &Access) -> Result<()> {
-    if !cx.is_retargeted(&access.connection) {
+pub async fn require_same_target(cx: &ReconcileContext, connected: &Connected) -> Result<()> {
+    if !cx.is_retargeted(&connected.access.connection) {
         return Ok(());
     }
     for key in cx.held().into_iter().map(job_key) {
-        access.require_namespace(&key.namespace)?;
-        cx.watch.on(access.connection.claims().version_topic(claim_key(&key)));
-        if Claim::<JobClaim>::read(&access.connection.client, claim_key(&key))
-            .await?
-            .content
-            .ownership
-            .knows(&cx.holder())
-        {
+        connected.access.require_namespace(&key.namespace)?;
+        if Claimed::<JobClaim>::follow(cx, connected, target(&key)).await?.knows(&cx.holder()) {
             return Ok(());
         }
     }
@@ -77,8 +71,8 @@ pub async fn require_same_target(cx: &ReconcileContext, access: &Access) -> Resu
 impl JobReconciler<'_> {
     /// Applies `idChangePolicy`, now that the current job is Ready.
     pub async fn retire_earlier_jobs(&mut self) -> Result<()> {
-        let current = self.holding();
-        for held in self.cx.held().into_iter().filter(|held| *held != current) {
+        let current = self.claim.target.object.clone();
+        for held in self.cx.held().into_iter().filter(|held| Some(held) != current.as_ref()) {
             let key = job_key(held.clone());
             self.cx.require_writable(&format!("retiring the earlier {key}"))?;
             let policy = self.spec.id_change_policy;
@@ -95,7 +89,7 @@ impl JobReconciler<'_> {
                 }
                 removed => removed?,
             }
-            self.cx.release(&self.access.connection, &held).await?;
+            self.cx.release(&self.access.connection, Some(&held)).await?;
         }
         Ok(())
     }
@@ -105,30 +99,16 @@ impl JobReconciler<'_> {
 async fn remove(cx: &mut ReconcileContext, access: &Access, key: &JobKey, policy: RemovalPolicy) -> Result<()> {
     access.require_namespace(&key.namespace)?;
     let client = &access.connection.client;
-    let mut claim = Claim::<JobClaim>::read(client, claim_key(key)).await?;
-    if !claim.content.ownership.is_held_by(&cx.holder()) {
+    let mut claim = Claimed::<JobClaim>::read(access, target(key)).await?;
+    if !claim.release(cx, policy == RemovalPolicy::Orphan).await? {
         return Ok(());
     }
-    if policy == RemovalPolicy::Orphan {
-        if !cx.common.dry_run {
-            let mut orphan = claim.content.clone();
-            orphan.ownership.holder = None;
-            claim.write(client, orphan).await?;
-            cx.acted("Orphaned", format!("Left {key} as it is, with no owner"));
-        }
-        return Ok(());
-    }
-
-    cx.require_no_successor(&key.to_string(), |other| {
-        other.status::<JobStatus>().job_key().is_none_or(|theirs| theirs == *key)
-    })?;
     let live = client.job(key).await?;
     let is_ours = claim
-        .content
+        .entry
         .record
         .as_ref()
         .is_some_and(|record| live.as_ref().map_or(record.live.is_some(), |live| record.owns(live)));
-    cx.require_writable(&format!("stopping {key}"))?;
     if is_ours {
         if live.as_ref().is_some_and(|live| !live.is_stopped()) {
             client.stop_job(key).await?;
@@ -143,7 +123,7 @@ async fn remove(cx: &mut ReconcileContext, access: &Access, key: &JobKey, policy
             cx.acted("Purged", format!("Purged {key}"));
         }
     }
-    claim.write(client, JobClaim::default()).await
+    claim.write(JobClaim::default()).await
 }
 
 async fn remove_children(client: &Client, parent: &JobKey, policy: RemovalPolicy, now: Timestamp) -> Result<()> {

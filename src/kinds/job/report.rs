@@ -179,7 +179,7 @@ impl JobReconciler<'_> {
 
     /// Sets when to look again, and remembers the verdict if only a signal can change it.
     pub fn conclude(self, mut outcome: Outcome) -> Outcome {
-        let feed = self.access.connection.jobs();
+        let feed = self.connected.feeds.jobs();
         if self.feed.is_followed {
             if feed.mirror.activity(&self.key) != self.feed.activity {
                 // It may have come between reading the job and subscribing.
@@ -204,10 +204,10 @@ impl JobReconciler<'_> {
             );
             let cache = CachedOutcome::new(
                 self.cx,
-                self.access,
+                self.connected,
                 self.status,
                 job,
-                seen(self.claim.index, None),
+                seen(self.claim.index(), None),
                 self.feed.stream,
                 outcome.clone(),
             );

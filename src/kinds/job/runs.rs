@@ -80,7 +80,7 @@ impl JobReconciler<'_> {
     /// A new revision or a retry clears a failure, and earlier runs cannot bring it back. `index` is
     /// that of the list of runs.
     fn notes_on_runs(&self, record: &Record, index: u64) -> RunsNotes {
-        let retry = digest(self.retry.as_ref().or(self.claim.content.retries.last()).map_or("", String::as_str));
+        let retry = digest(self.retry.as_ref().or(self.claim.entry.retries.last()).map_or("", String::as_str));
         let [revision, retry] = [&record.job, &retry].map(|digest| digest.chars().take(8).collect::<String>());
         let registered = record.live.as_ref().map_or(0, |known| known.spec_index);
         let mut notes = self.status.applied.as_ref().and_then(|applied| applied.runs.clone()).unwrap_or_default();

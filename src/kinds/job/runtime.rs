@@ -19,7 +19,7 @@ impl JobReconciler<'_> {
         let mut runtime = self.read_runtime(live, is_new_job).await?;
         let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
         let (checks, watch) = (&mut self.memory.checks, &self.cx.watch);
-        checks.follow(watch, &self.comparison.access.connection, live, &runtime.allocations, self.status, interval);
+        checks.follow(watch, &self.connected.feeds, live, &runtime.allocations, self.status, interval);
         (runtime.checks, runtime.awaited) = checks.read(watch);
 
         let run_versions = self.run_versions(record, live);
@@ -76,7 +76,7 @@ impl JobReconciler<'_> {
 
     /// From now on a change to the job's allocations, evaluations or runs wakes the resource.
     pub fn follow_activity(&mut self) {
-        self.cx.watch.on(self.access.connection.jobs().mirror.activity_topic(&self.key));
+        self.cx.watch.on(self.connected.feeds.jobs().mirror.activity_topic(&self.key));
         self.feed.is_followed = true;
     }
 

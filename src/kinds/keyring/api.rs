@@ -6,7 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::common::{CommonSpec, CommonStatus, Plan, TakeOverFrom};
+use crate::api::common::{CommonSpec, CommonStatus, Plan};
 
 /// The key that the servers must encrypt their gossip with.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
@@ -35,8 +35,6 @@ pub struct KeyringSpec {
     /// Removes every other key once this one is primary.
     #[serde(default = "crate::api::common::yes")]
     pub remove_other_keys: bool,
-    /// Takes the keyring over from a renamed or moved resource.
-    pub take_over_from: Option<TakeOverFrom>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

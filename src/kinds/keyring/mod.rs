@@ -11,24 +11,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::api::{KeyringSpec, KeyringStatus, NomadGossipKeyring};
+use self::census::Census;
 use self::rotate::{Rotation, explain, pending};
-use crate::api::common::{DriftPolicy, Plan};
-use crate::api::outcome::{Outcome, Reason, Result};
-use crate::connection::Access;
-use crate::connection::claim::{Claim, ClaimKey, Ownership, Standing};
-use crate::controller::{Kind, ReconcileContext};
+use crate::api::common::Plan;
+use crate::api::outcome::{Reason, Result};
+use crate::connection::claim::ClaimKey;
+use crate::connection::{Access, Feeds};
+use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::k8s::{Lookup, SourceKind};
+use crate::managed::preview::{Change, Side};
+use crate::managed::{Claimed, Diff, Lifecycle, OwnerEntry, Ownership, Standing, State, Target};
 use crate::nomad::Client;
 use crate::nomad::keyring::{GossipKey, Keyring};
 use crate::text::{digest_json, list};
 
 /// The keyring cannot be waited on, and every server logs each look at it.
 const POLL: Duration = Duration::from_secs(30);
-const WHAT: &str = "this cluster's gossip keyring";
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
-struct KeyringClaim {
+pub struct KeyringClaim {
     ownership: Ownership,
     servers: BTreeSet<String>,
     /// `None` while a rotation is under way.
@@ -37,7 +39,8 @@ struct KeyringClaim {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 struct Applied {
-    goal: Goal,
+    #[serde(rename = "goal")]
+    revision: Revision,
     /// The fingerprints of the keys that were left. Nomad does not tell which is primary, so a
     /// change to these is the only sign that someone has been at work.
     installed: BTreeSet<String>,
@@ -45,90 +48,176 @@ struct Applied {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Goal {
+struct Revision {
     fingerprint: String,
     remove_others: bool,
     retry: Option<String>,
 }
 
+impl OwnerEntry for KeyringClaim {
+    fn ownership(&mut self) -> &mut Ownership {
+        &mut self.ownership
+    }
+}
+
 pub struct KeyringKind;
 
-impl Kind for KeyringKind {
-    const NAME: &'static str = "NomadGossipKeyring";
+#[derive(Clone)]
+pub struct Desired {
+    key: GossipKey,
+    revision: Revision,
+    expected_servers: Option<usize>,
+}
+
+pub struct Observed {
+    census: Census,
+    /// It cannot be read while a server is down, and the census must be stored even then.
+    keyring: Result<Keyring>,
+}
+
+fn target() -> Target {
+    let what = "this cluster's gossip keyring".to_owned();
+    Target { key: ClaimKey::cluster_wide("keyring", "gossip"), what, object: None }
+}
+
+impl Lifecycle for KeyringKind {
+    const KIND: &'static str = "NomadGossipKeyring";
     type Resource = NomadGossipKeyring;
+    type Spec = KeyringSpec;
     type Status = KeyringStatus;
+    type Entry = KeyringClaim;
+    type Desired = Desired;
+    type Observed = Observed;
     type Memory = ();
 
-    async fn reconcile(cx: &mut ReconcileContext, status: &mut KeyringStatus, _: &mut ()) -> Result<Outcome> {
-        (status.plan, status.missing_servers) = (None, Vec::new());
-        let spec: KeyringSpec = cx.object.spec()?;
-        let key = read_key(cx, &spec).await?;
-        let (access, mut claim) = observe(cx).await?;
-        let (client, me) = (&access.connection.client, cx.holder());
-        let predecessor = spec.take_over_from.as_ref().map(|from| cx.predecessor(from));
-        let is_owned = claim.content.ownership.standing(&me, predecessor.as_deref(), WHAT)? != Standing::Unowned;
+    async fn desired(spec: KeyringSpec, _: &str, retry: Option<String>, lookup: &mut impl Lookup) -> Result<Desired> {
+        let name = spec.key_secret_ref.key.as_deref().unwrap_or("key");
+        let (source, secret) = lookup.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
+        let text = secret.data.get(name);
+        let text =
+            text.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {name:?}; add it")))?;
+        let key = GossipKey::parse(text).map_err(|fault| {
+            Reason::InvalidSpec.because(format!("The key in {source} {fault}. Make one with `nomad-operator keygen`"))
+        })?;
+        let revision = Revision { fingerprint: key.fingerprint(), remove_others: spec.remove_other_keys, retry };
+        Ok(Desired { key, revision, expected_servers: spec.expected_servers })
+    }
+
+    fn target(_: &mut Desired, _: &Access) -> Result<Target> {
+        Ok(target())
+    }
+
+    fn held_targets(_: Vec<InventoryEntry>, _: &Access) -> Result<Vec<Target>> {
+        Ok(vec![target()])
+    }
+
+    async fn observe(claim: &mut Claimed<KeyringClaim>, desired: &Desired) -> Result<Observed> {
+        let client = claim.client();
         require_encryption(client).await?;
-
-        let goal =
-            Goal { fingerprint: key.fingerprint(), remove_others: spec.remove_other_keys, retry: cx.retry_token() };
-        let applied = claim.content.applied.clone();
-        let gate = cx.gate(applied.as_ref().is_none_or(|applied| applied.goal != goal)).await;
-        if !is_owned {
-            gate.clone()?;
-        }
         let (members, peers) = tokio::try_join!(client.members(), client.peers())?;
-        let census = census::take(&members, &peers, &claim.content.servers, spec.expected_servers);
-        status.missing_servers.clone_from(&census.missing);
-        if cx.may_write() {
-            let mut next = KeyringClaim { servers: census.known, ..claim.content.clone() };
-            next.ownership.take(&me);
-            cx.hold(&access.connection, Vec::new()).await?;
-            claim.write(client, next).await?;
+        let census = census::take(&members, &peers, &claim.entry.servers, desired.expected_servers);
+        Ok(Observed { census, keyring: client.keyring().await.map_err(explain) })
+    }
+
+    fn diff(state: &State<Self>) -> Diff {
+        let (Observed { census, keyring }, is_applied) = (&state.observed, state.applied().is_some());
+        let mut diff =
+            Diff { is_new_revision: !is_applied, trouble: keyring.as_ref().err().cloned(), ..Diff::default() };
+        let Ok(keyring) = keyring else { return diff };
+        for step in state.steps(keyring) {
+            diff.add(is_applied, Change::field(Vec::new(), step, Side::Absent, Side::Absent));
         }
-
-        let keyring = client.keyring().await.map_err(explain)?;
-        let rotation = Rotation { client, expected: census.expected };
-        // While a new key waits for a dependency, the last one is kept up.
-        let last = applied.and_then(|Applied { goal, .. }| {
-            Some((keyring.holders.keys().find(|key| key.fingerprint() == goal.fingerprint)?.clone(), goal))
-        });
-        let outcome = match if gate.is_ok() { Some((key, goal)) } else { last } {
-            Some((key, goal)) => sync(cx, status, &mut claim, &rotation, keyring, &key, goal).await,
-            None => Ok(synced()),
+        if is_applied && diff.drift.is_empty() {
+            return diff;
+        }
+        diff.trouble = match &census.missing[..] {
+            [] => state.rotation().require_everyone(keyring).err(),
+            missing => Some(pending(format!(
+                "The old key stays while a server is missing: {}. If it is gone for good, set spec.expectedServers to the \
+                 number that remain, and run `nomad server force-leave` if gossip calls it failed",
+                list(missing)
+            ))),
         };
-        Ok(gate.and(outcome).unwrap_or_else(|outcome| outcome).recheck_within(POLL))
+        diff
     }
 
-    async fn clean_up(cx: &mut ReconcileContext, _: &mut KeyringStatus) -> Result<()> {
-        let released = async {
-            let (access, mut claim) = observe(cx).await?;
-            if cx.common.dry_run || !claim.content.ownership.is_held_by(&cx.holder()) {
-                return Ok(());
+    fn last_applied(_: &mut ReconcileContext, state: &State<Self>, (): &()) -> Option<Desired> {
+        let revision = state.claim.entry.applied.clone()?.revision;
+        let mut installed = state.observed.keyring.as_ref().ok()?.holders.keys();
+        let key = installed.find(|key| key.fingerprint() == revision.fingerprint)?.clone();
+        Some(Desired { key, revision, ..state.desired })
+    }
+
+    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff, (): &mut ()) -> Result<()> {
+        let Desired { key, revision, .. } = state.desired.clone();
+        let mut next = KeyringClaim { servers: state.observed.census.known.clone(), ..state.claim.entry.clone() };
+        state.claim.store(cx, next.clone()).await?;
+        if !diff.repairs {
+            return Ok(());
+        }
+        diff.trouble.clone().map_or(Ok(()), Err)?;
+        if !diff.edits.is_empty() || !diff.drift.is_empty() {
+            // The claim forgets the primary first. Otherwise a rotation or a repair that is cut short
+            // could look done, and going back to the last key halfway could look like drift.
+            next.applied = state.applied().map(|_| Applied { revision: revision.clone(), installed: BTreeSet::new() });
+            state.claim.store(cx, next.clone()).await?;
+            let mut keyring = state.rotation().promote(&key).await?;
+            if revision.remove_others {
+                keyring = state.rotation().remove_others(&key, &keyring).await?;
             }
-            claim.write(&access.connection.client, KeyringClaim::default()).await
-        };
-        let released = released.await;
-        cx.orphan_regardless(released)
+            if diff.is_new_revision {
+                cx.acted("Rotated", format!("Key {} is primary on {} servers", revision.fingerprint, keyring.servers));
+            }
+            state.observed.keyring = Ok(keyring);
+        }
+        next.applied = state.observed.keyring.as_ref().ok().map(|it| Applied { revision, installed: fingerprints(it) });
+        state.claim.store(cx, next).await
+    }
+
+    fn report(state: &State<Self>, status: &mut KeyringStatus) {
+        status.missing_servers.clone_from(&state.observed.census.missing);
+        let Ok(keyring) = &state.observed.keyring else { return };
+        (status.installed_keys, status.servers) = (Some(keyring.holders.len()), Some(keyring.servers));
+        let Revision { fingerprint, remove_others, .. } = &state.desired.revision;
+        if state.steps(keyring).is_empty() {
+            status.primary_key_fingerprint = Some(fingerprint.clone());
+        }
+        if state.applied().is_some() && state.claim.standing == Standing::Held {
+            status.common.revision = Some(digest_json(json!([fingerprint, remove_others]))[..8].to_owned());
+        }
+    }
+
+    fn plan_of(status: &mut KeyringStatus) -> &mut Option<Plan> {
+        &mut status.plan
+    }
+
+    fn follow(_: &ReconcileContext, _: &Feeds, _: &State<Self>, (): &mut ()) -> Option<Duration> {
+        Some(POLL)
     }
 }
 
-async fn read_key(cx: &mut ReconcileContext, spec: &KeyringSpec) -> Result<GossipKey> {
-    let name = spec.key_secret_ref.key.as_deref().unwrap_or("key");
-    let (source, secret) = cx.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
-    let text = secret.data.get(name);
-    let text = text.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {name:?}; add it")))?;
-    GossipKey::parse(text).map_err(|fault| {
-        Reason::InvalidSpec.because(format!("The key in {source} {fault}. Make one with `nomad-operator keygen`"))
-    })
-}
+impl State<KeyringKind> {
+    /// What reaching the desired revision left behind, if it has been reached.
+    fn applied(&self) -> Option<&Applied> {
+        self.claim.entry.applied.as_ref().filter(|applied| applied.revision == self.desired.revision)
+    }
 
-async fn observe(cx: &ReconcileContext) -> Result<(Access, Claim<KeyringClaim>)> {
-    let access = cx.connect().await?;
-    let claim = cx.read_claim(&access, ClaimKey::cluster_wide("keyring", "gossip"), |it: &KeyringClaim, me| {
-        it.ownership.knows(me)
-    });
-    let claim = claim.await?;
-    Ok((access, claim))
+    fn rotation(&self) -> Rotation<'_> {
+        Rotation { client: self.claim.client(), expected: self.observed.census.expected }
+    }
+
+    fn steps(&self, keyring: &Keyring) -> Vec<String> {
+        let Desired { key, revision: Revision { fingerprint: ours, remove_others, .. }, .. } = &self.desired;
+        let installed = fingerprints(keyring);
+        let is_primary = keyring.is_everywhere(key)
+            && (installed.len() == 1 || self.applied().is_some_and(|applied| installed.is_subset(&applied.installed)));
+        let mut steps = Vec::new();
+        steps.extend((!keyring.is_everywhere(key)).then(|| format!("install key {ours}")));
+        steps.extend((!is_primary).then(|| format!("make key {ours} primary")));
+        let others = installed.iter().filter(|other| *remove_others && *other != ours);
+        steps.extend(others.map(|other| format!("remove key {other}")));
+        steps
+    }
 }
 
 async fn require_encryption(client: &Client) -> Result<()> {
@@ -144,83 +233,8 @@ async fn require_encryption(client: &Client) -> Result<()> {
     Err(Reason::InvalidSpec.because(fault).with_backoff())
 }
 
-async fn sync(
-    cx: &mut ReconcileContext,
-    status: &mut KeyringStatus,
-    claim: &mut Claim<KeyringClaim>,
-    rotation: &Rotation<'_>,
-    mut keyring: Keyring,
-    key: &GossipKey,
-    goal: Goal,
-) -> Result<Outcome> {
-    (status.installed_keys, status.servers) = (Some(keyring.holders.len()), Some(keyring.servers));
-    let applied = claim.content.applied.as_ref().filter(|applied| applied.goal == goal);
-    let is_applied = applied.is_some();
-    let changes = changes(&keyring, key, &goal, applied);
-    if !changes.is_empty() {
-        status.plan = Plan::of(&changes);
-        if is_applied {
-            cx.report_drift(list(&changes));
-        }
-        cx.require_writable(&list(&changes))?;
-        if is_applied && cx.common.drift_policy == DriftPolicy::Warn {
-            return Ok(cx.tolerate_drift(&list(&changes)));
-        }
-    }
-    if !changes.is_empty() || !is_applied {
-        if !status.missing_servers.is_empty() {
-            return Err(pending(format!(
-                "The old key stays while a server is missing: {}. If it is gone for good, set spec.expectedServers to the \
-                 number that remain, and run `nomad server force-leave` if gossip calls it failed",
-                list(&status.missing_servers)
-            )));
-        }
-        rotation.require_everyone(&keyring)?;
-    }
-    if !changes.is_empty() {
-        // From here on nothing is known of the primary. Or else a rotation or a repair that is cut
-        // short could look done, and going back to the last key halfway could look like drift.
-        let applied = is_applied.then(|| Applied { goal: goal.clone(), installed: BTreeSet::new() });
-        claim.write(rotation.client, KeyringClaim { applied, ..claim.content.clone() }).await?;
-        keyring = rotation.promote(key).await?;
-        if goal.remove_others {
-            keyring = rotation.remove_others(key, &keyring).await?;
-        }
-        (status.plan, status.installed_keys) = (None, Some(keyring.holders.len()));
-        match is_applied {
-            true => cx.repaired(&list(&changes)),
-            false => cx.acted("Rotated", format!("Key {} is primary on {} servers", goal.fingerprint, keyring.servers)),
-        }
-    }
-    status.primary_key_fingerprint = Some(goal.fingerprint.clone());
-    if cx.may_write() {
-        let revision = digest_json(json!([goal.fingerprint, goal.remove_others]))[..8].to_owned();
-        let applied = Some(Applied { goal, installed: fingerprints(&keyring) });
-        claim.write(rotation.client, KeyringClaim { applied, ..claim.content.clone() }).await?;
-        status.common.revision = Some(revision);
-    }
-    Ok(synced())
-}
-
-fn synced() -> Outcome {
-    Reason::Synced.because("The key in the Secret is the primary one")
-}
-
 fn fingerprints(keyring: &Keyring) -> BTreeSet<String> {
     keyring.holders.keys().map(GossipKey::fingerprint).collect()
-}
-
-/// `applied` is what reaching this very goal left behind, if it has been reached.
-fn changes(keyring: &Keyring, key: &GossipKey, goal: &Goal, applied: Option<&Applied>) -> Vec<String> {
-    let (installed, ours) = (fingerprints(keyring), &goal.fingerprint);
-    let is_primary = keyring.is_everywhere(key)
-        && (installed.len() == 1 || applied.is_some_and(|applied| installed.is_subset(&applied.installed)));
-    let mut changes = Vec::new();
-    changes.extend((!keyring.is_everywhere(key)).then(|| format!("install key {ours}")));
-    changes.extend((!is_primary).then(|| format!("make key {ours} primary")));
-    let others = installed.iter().filter(|other| goal.remove_others && *other != ours);
-    changes.extend(others.map(|other| format!("remove key {other}")));
-    changes
 }
 
 #[cfg(test)]

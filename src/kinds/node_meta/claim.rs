@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::connection::claim::{ClaimKey, Holder, NODE_SORT, remember_displaced};
+use crate::connection::claim::{ClaimKey, Holder, NODE_SORT};
+use crate::managed::remember_displaced;
 use crate::nomad::nodes::MetaPatch;
 
 pub fn claim_key(node: &str) -> ClaimKey {

@@ -3,23 +3,37 @@
 use std::collections::BTreeMap;
 
 use futures::StreamExt;
+use futures::future::LocalBoxFuture;
 use serde_json::json;
 
 use super::NodeMetaKind;
 use super::api::NodeMetaSpec;
 use super::fleet::Fleet;
 use super::plan::{Desired, plan};
-use crate::api::common::DriftPolicy;
 use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Holder;
 use crate::controller::Kind;
-use crate::managed::commands::Imported;
+use crate::managed::commands::{Commands, Imported, Selection};
 use crate::managed::preview::{Action, Change, Preview, Request, Side};
 use crate::manifest::{Manifest, resource_name};
 use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::nomad::{self, Client};
 use crate::text::digest_json;
+
+impl Commands for NodeMetaKind {
+    fn names(&self) -> &'static [&'static str] {
+        &["node-meta", "nodemeta"]
+    }
+
+    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
+        Box::pin(preview(request))
+    }
+
+    fn import<'a>(&self, access: &'a Access, _: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
+        Box::pin(import(access))
+    }
+}
 
 /// Only a node itself knows which of its keys are dynamic, so one that is down gives an error.
 async fn read_all<'a>(client: &Client, nodes: Vec<&'a NodeStub>) -> Vec<(&'a NodeStub, nomad::Result<NodeMeta>)> {
@@ -32,11 +46,11 @@ async fn read_all<'a>(client: &Client, nodes: Vec<&'a NodeStub>) -> Vec<(&'a Nod
     all
 }
 
-pub async fn preview(request: &Request<'_>) -> Result<Preview> {
+async fn preview(request: &Request<'_>) -> Result<Preview> {
     let spec: NodeMetaSpec = request.spec()?;
     let fleet = Fleet::read(request.access.clone(), Holder::default()).await?;
-    let me = request
-        .holder_among(fleet.nodes.iter().flat_map(|node| fleet.claim(&node.id).holders().collect::<Vec<_>>()), None);
+    let me =
+        request.holder_among(fleet.nodes.iter().flat_map(|node| fleet.claim(&node.id).holders().collect::<Vec<_>>()));
     let (_, desired) = Desired::of(&spec, me.owner.clone(), request.retry())?;
     let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
     let is_matched =
@@ -65,7 +79,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
         if let Some((key, rival)) = plan.lost.first() {
             return Err(Reason::Conflict
                 .because(format!("{rival} holds the key {key} of node {} with another value", node.name)));
-        } else if plan.is_repair && spec.common.drift_policy == DriftPolicy::Warn {
+        } else if plan.is_repair && !spec.common.drift_policy.repairs() {
             continue;
         }
         for (key, value) in plan.patch {
@@ -79,7 +93,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
 }
 
 /// Nodes that have the same keys and values share a resource.
-pub async fn import(access: &Access) -> Result<Imported> {
+async fn import(access: &Access) -> Result<Imported> {
     let (fleet, mut imported) = (Fleet::read(access.clone(), Holder::default()).await?, Imported::default());
     let mut groups = BTreeMap::<MetaPatch, Vec<&NodeStub>>::new();
     for (node, meta) in read_all(&access.connection.client, fleet.nodes.iter().collect()).await {

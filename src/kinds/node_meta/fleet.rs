@@ -8,10 +8,9 @@ use futures::StreamExt;
 use super::claim::{NodeClaim, claim_key};
 use super::plan::Desired;
 use super::sync::{Finding, State, Syncer};
-use crate::api::common::DriftPolicy;
 use crate::api::outcome::{Reason, Result};
 use crate::connection::claim::{Claim, Holder, NODE_SORT};
-use crate::connection::{Access, WHOLE_LIST};
+use crate::connection::{Access, Connected, WHOLE_LIST};
 use crate::controller::ReconcileContext;
 use crate::nomad::nodes::NodeStub;
 use crate::nomad::{self, Client};
@@ -44,9 +43,9 @@ pub struct NodeReport {
 
 impl Fleet {
     pub async fn observe(cx: &ReconcileContext) -> Result<Self> {
-        let access = cx.connect().await?;
-        cx.watch.on(access.connection.claims().version_topic(WHOLE_LIST));
-        cx.watch.on(access.connection.nodes().version_topic(WHOLE_LIST));
+        let Connected { access, feeds } = cx.connect().await?;
+        cx.watch.on(feeds.claims().version_topic(WHOLE_LIST));
+        cx.watch.on(feeds.nodes().version_topic(WHOLE_LIST));
         let fleet = Self::read(access, cx.holder()).await?;
         if cx.is_retargeted(&fleet.access.connection)
             && !fleet.claims.values().any(|claim| claim.content.knows(&fleet.me))
@@ -119,14 +118,14 @@ impl Fleet {
     ) -> Result<Vec<NodeReport>> {
         if cx.may_write() {
             if !targets.is_empty() {
-                cx.hold(&self.access.connection, Vec::new()).await?;
+                cx.hold(&self.access.connection, None).await?;
             }
             self.abandon(false).await?;
             if targets.is_empty() && cx.object.deleted_at.is_none() {
                 cx.let_go().await?;
             }
         }
-        let repairs_drift = cx.common.drift_policy == DriftPolicy::Correct;
+        let repairs_drift = cx.may_repair();
         let syncer = Syncer { client: self.client(), me: &self.me, may_write: cx.may_write(), repairs_drift };
         let request = fingerprint((cx.object.request(), syncer.may_write, self.access.fingerprint()));
         let basis =

@@ -2,7 +2,7 @@
 
 mod api;
 mod claim;
-pub mod commands;
+mod commands;
 mod fleet;
 mod plan;
 mod report;
@@ -15,10 +15,11 @@ use self::api::{NodeMetaSpec, NodeMetaStatus, NomadNodeMeta};
 use self::fleet::{Fleet, Memory};
 use self::plan::Desired;
 use self::sync::State;
-use crate::api::common::RestorePolicy;
 use crate::api::outcome::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
 use crate::text::list;
+
+const WHAT: &str = "the node metadata";
 
 pub struct NodeMetaKind;
 
@@ -63,7 +64,7 @@ impl Kind for NodeMetaKind {
     }
 
     async fn clean_up(cx: &mut ReconcileContext, status: &mut NodeMetaStatus) -> Result<()> {
-        if cx.object.spec::<NodeMetaSpec>()?.deletion_policy == RestorePolicy::Orphan {
+        if cx.object.orphans() {
             let released =
                 async { if cx.common.dry_run { Ok(()) } else { Fleet::observe(cx).await?.abandon(true).await } };
             let released = released.await;
@@ -73,7 +74,7 @@ impl Kind for NodeMetaKind {
         if fleet.is_displaced() || !fleet.holds_any() {
             return fleet.abandon(true).await;
         }
-        cx.require_writable("giving the keys back")?;
+        cx.clear_to_undo(WHAT, None)?;
         let targets = fleet.nodes.iter().filter(|node| fleet.holds(&node.id)).map(|node| (node, None)).collect();
         let reports = fleet.sync(cx, &mut Memory::default(), targets).await?;
         report::report(cx, status, &reports)?;

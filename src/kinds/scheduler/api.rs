@@ -6,7 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::common::{CommonSpec, CommonStatus, Plan, RestorePolicy, TakeOverFrom};
+use crate::api::common::{CommonSpec, CommonStatus, Plan, RestorePolicy};
 
 /// Scheduler settings. A field that is absent is left as Nomad has it.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -37,8 +37,6 @@ pub struct SchedulerSpec {
     pub preemption: Option<Preemption>,
     /// The scheduler workers of each server. A server forgets them when it restarts or reloads.
     pub workers: Option<WorkersSpec>,
-    /// Takes the region over from a renamed or moved resource.
-    pub take_over_from: Option<TakeOverFrom>,
     /// What happens when this resource is deleted. `Orphan` leaves the settings. `Restore` puts back
     /// the values found before the first write.
     #[serde(default)]

@@ -1,60 +1,34 @@
 //! `plan` and `import` for SchedulerConfig.
 
+use futures::future::LocalBoxFuture;
 use serde_json::json;
 
-use super::api::SchedulerSpec;
-use super::servers::Servers;
-use super::settings::{self, SchedulerClaim, Settings, claim_key};
-use super::{SchedulerKind, WHAT};
-use crate::api::common::DriftPolicy;
+use super::SchedulerKind;
+use super::settings::{SchedulerClaim, claim_key};
 use crate::api::outcome::Result;
 use crate::connection::Access;
-use crate::connection::claim::{Claim, Standing};
-use crate::controller::Kind;
-use crate::managed::commands::Imported;
-use crate::managed::preview::{Action, Change, Preview, Request, Side};
+use crate::connection::claim::Claim;
+use crate::managed::Lifecycle;
+use crate::managed::commands::{Commands, Imported, Selection};
+use crate::managed::preview::{Preview, Request};
 use crate::manifest::Manifest;
 
-pub async fn preview(request: &Request<'_>) -> Result<Preview> {
-    let (spec, client) = (request.spec::<SchedulerSpec>()?, &request.access.connection.client);
-    let claim = Claim::<SchedulerClaim>::read(client, claim_key()).await?.content;
-    let me = request.holder_among(claim.ownership.holder.clone(), spec.take_over_from.as_ref());
-    let is_owned = claim.ownership.standing(&me, None, WHAT)? != Standing::Unowned;
+impl Commands for SchedulerKind {
+    fn names(&self) -> &'static [&'static str] {
+        &["scheduler"]
+    }
 
-    let (wanted, before) = (Settings::of(&spec), client.scheduler_configuration().await?);
-    let mut preview = Preview::of(WHAT.to_owned());
-    for path in settings::merge(&mut before.clone(), &wanted.fields) {
-        let (old, new) = (Side::of(settings::read(&before, &path)), Side::of(&wanted.fields[&path]));
-        preview.changes.push(Change::field(Vec::new(), path, old, new));
+    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
+        Box::pin(async { Ok(crate::managed::plan::<Self>(request).await?.0) })
     }
-    if let Some(workers) = &wanted.workers {
-        let servers = Servers::read(request.access, workers).await?;
-        preview.notes.extend(servers.trouble().map(|outcome| outcome.message));
-        for server in servers.found.iter().filter(|server| workers.applied_to(&server.workers) != server.workers) {
-            let after = workers.applied_to(&server.workers);
-            server.require_safe(&after).await?;
-            let (old, new) = (Side::of(&json!(server.workers)), Side::of(&json!(after)));
-            preview.changes.push(Change::field(
-                vec![format!("server {}", server.name)],
-                "workers".to_owned(),
-                old,
-                new,
-            ));
-        }
+
+    fn import<'a>(&self, access: &'a Access, _: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
+        Box::pin(import(access))
     }
-    let is_drift = is_owned && claim.applied == wanted.stamp(request.retry());
-    if preview.changes.is_empty() {
-        preview.adopts = !is_owned;
-    } else if is_drift && spec.common.drift_policy == DriftPolicy::Warn {
-        preview.tolerate_drift();
-    } else {
-        preview.action = Action::Update;
-    }
-    Ok(preview)
 }
 
 /// Leaves out the two switches that are for incidents, which the operator would turn back off.
-pub async fn import(access: &Access) -> Result<Imported> {
+async fn import(access: &Access) -> Result<Imported> {
     let client = &access.connection.client;
     if Claim::<SchedulerClaim>::read(client, claim_key()).await?.content.ownership.holder.is_some() {
         return Ok(Imported { owned: 1, ..Imported::default() });
@@ -68,7 +42,7 @@ pub async fn import(access: &Access) -> Result<Imported> {
         "deletionPolicy": "Orphan",
     });
     Ok(Imported {
-        manifests: vec![Manifest::resource(SchedulerKind::NAME, "scheduler".to_owned(), spec)],
+        manifests: vec![Manifest::resource(SchedulerKind::KIND, "scheduler".to_owned(), spec)],
         ..Imported::default()
     })
 }

@@ -1,116 +1,122 @@
-//! SchedulerConfig.
+//! SchedulerConfig: the region's scheduler configuration, and each server's workers.
 
 mod api;
-pub mod commands;
+mod commands;
 mod servers;
 mod settings;
 mod sync;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use self::api::{SchedulerConfig, SchedulerSpec, SchedulerStatus, WorkersSpec};
+use serde_json::Value;
+
+use self::api::{SchedulerConfig, SchedulerSpec, SchedulerStatus};
 use self::servers::Servers;
 use self::settings::{SchedulerClaim, Settings, claim_key};
-use crate::api::common::RestorePolicy;
-use crate::api::outcome::{Outcome, Reason, Result};
-use crate::connection::Access;
-use crate::connection::claim::{Claim, Standing};
-use crate::controller::{Kind, ReconcileContext};
+use crate::api::common::Plan;
+use crate::api::outcome::{Outcome, Result};
+use crate::connection::{Access, Feeds};
+use crate::controller::{InventoryEntry, ReconcileContext};
+use crate::k8s::Lookup;
+use crate::managed::{Claimed, Diff, Lifecycle, Standing, State, Target};
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
 const POLL: Duration = Duration::from_secs(3);
-const WHAT: &str = "this region's scheduler configuration";
 
 pub struct SchedulerKind;
 
-impl Kind for SchedulerKind {
-    const NAME: &'static str = "SchedulerConfig";
+#[derive(Clone)]
+pub struct Desired {
+    settings: Settings,
+    stamp: String,
+    is_successor: bool,
+}
+
+pub struct Observed {
+    config: Value,
+    servers: Servers,
+    /// The servers that the wanted workers would harm, by name.
+    refusals: BTreeMap<String, Outcome>,
+}
+
+fn target() -> Target {
+    Target { key: claim_key(), what: "this region's scheduler configuration".to_owned(), object: None }
+}
+
+impl Lifecycle for SchedulerKind {
+    const KIND: &'static str = "SchedulerConfig";
     type Resource = SchedulerConfig;
+    type Spec = SchedulerSpec;
     type Status = SchedulerStatus;
+    type Entry = SchedulerClaim;
+    type Desired = Desired;
+    type Observed = Observed;
     type Memory = ();
 
-    async fn reconcile(cx: &mut ReconcileContext, status: &mut SchedulerStatus, _: &mut ()) -> Result<Outcome> {
-        status.plan = None;
-        let spec: SchedulerSpec = cx.object.spec()?;
-        let (access, mut claim) = observe(cx).await?;
-        let me = cx.holder();
-        let predecessor = spec.take_over_from.as_ref().map(|from| cx.predecessor(from));
-        let is_owned = claim.content.ownership.standing(&me, predecessor.as_deref(), WHAT)? != Standing::Unowned;
-        // An orphan's history is for its named successor. Anyone else restores what it finds itself.
-        let mut next =
-            if is_owned || predecessor.is_some() { claim.content.clone() } else { SchedulerClaim::default() };
-        next.ownership.take(&me);
-
+    async fn desired(spec: SchedulerSpec, _: &str, retry: Option<String>, _: &mut impl Lookup) -> Result<Desired> {
         let settings = Settings::of(&spec);
-        let revision = settings.revision();
-        let gate = cx.gate(!is_owned || next.settings != settings).await;
-        match &gate {
-            Ok(()) => (next.stamp, next.settings) = (settings.stamp(cx.retry_token()), settings),
-            Err(waiting) if !is_owned => return Err(waiting.clone()),
-            // Meanwhile the last revision is kept up, from what the claim remembers of it.
-            Err(_) => {}
-        }
-        let outcome = sync::sync(cx, status, &access, &mut claim, next).await;
-        if claim.content.settings == Settings::of(&spec) && claim.content.ownership.is_held_by(&me) {
-            status.common.revision = Some(revision);
-        }
-        Ok(gate.and(outcome).unwrap_or_else(|outcome| outcome).recheck_within(POLL))
+        Ok(Desired { stamp: settings.stamp(retry), settings, is_successor: spec.common.take_over_from.is_some() })
     }
 
-    async fn clean_up(cx: &mut ReconcileContext, _: &mut SchedulerStatus) -> Result<()> {
-        let spec: SchedulerSpec = cx.object.spec()?;
-        let released = release(cx, &spec).await;
-        if spec.deletion_policy == RestorePolicy::Orphan { cx.orphan_regardless(released) } else { released }
+    fn target(_: &mut Desired, _: &Access) -> Result<Target> {
+        Ok(target())
     }
-}
 
-async fn observe(cx: &ReconcileContext) -> Result<(Access, Claim<SchedulerClaim>)> {
-    let access = cx.connect().await?;
-    let claim = cx.read_claim(&access, claim_key(), |it: &SchedulerClaim, me| it.ownership.knows(me)).await?;
-    Ok((access, claim))
-}
+    fn held_targets(_: Vec<InventoryEntry>, _: &Access) -> Result<Vec<Target>> {
+        Ok(vec![target()])
+    }
 
-async fn release(cx: &mut ReconcileContext, spec: &SchedulerSpec) -> Result<()> {
-    let (access, mut claim) = observe(cx).await?;
-    let (client, mut left) = (&access.connection.client, claim.content.clone());
-    if !left.ownership.is_held_by(&cx.holder()) {
-        return Ok(());
-    }
-    if spec.deletion_policy == RestorePolicy::Orphan {
-        left.ownership.holder = None;
-        return if cx.common.dry_run { Ok(()) } else { claim.write(client, left).await };
-    }
-    cx.require_writable("putting the old settings back")?;
-    cx.require_no_successor(WHAT, |_| true)?;
-
-    // Each part leaves the claim once it is restored, so that a wait for a server restores nothing twice.
-    let mut config = client.scheduler_configuration().await?;
-    if !settings::merge(&mut config, &std::mem::take(&mut left.found)).is_empty() {
-        client.set_scheduler_configuration(&config).await?;
-    }
-    claim.write(client, left.clone()).await?;
-    if let Some(managed) = left.settings.workers.clone().filter(|_| !left.servers.is_empty()) {
-        let addresses = spec.workers.as_ref().map_or(&managed.servers, |workers| &workers.servers).clone();
-        let mut servers = Servers::read(&access, &WorkersSpec { servers: addresses, ..managed.clone() }).await?;
-        for server in &mut servers.found {
-            let Some(record) = left.servers.get_mut(&server.name) else { continue };
-            let wanted =
-                managed.restoring(&record.found).applied_to(record.pending.as_ref().unwrap_or(&server.workers));
-            record.pending = Some(wanted.clone());
-            claim.write(client, left.clone()).await?;
-            server.set(&wanted).await?;
-            left.servers.remove(&server.name);
+    async fn observe(claim: &mut Claimed<SchedulerClaim>, desired: &Desired) -> Result<Observed> {
+        // An orphan's history is for its named successor. Anyone else restores what it finds itself.
+        if claim.standing == Standing::Unowned && !desired.is_successor {
+            claim.entry = SchedulerClaim::default();
         }
-        claim.write(client, left.clone()).await?;
-        // One that is down will start from its config file anyway.
-        if let Some(trouble) =
-            servers.trouble().filter(|_| servers.alive.iter().any(|name| left.servers.contains_key(name)))
-        {
-            return Err(Reason::Deleting
-                .because(format!("{}. deletionPolicy: Orphan ends the wait", trouble.message))
-                .recheck_in(POLL));
+        let config = claim.client().scheduler_configuration().await?;
+        let (mut servers, mut refusals) = (Servers::default(), BTreeMap::new());
+        if let Some(workers) = &desired.settings.workers {
+            servers = Servers::read(&claim.access, workers).await?;
+            for server in &servers.found {
+                let wanted = sync::wanted(&claim.entry, workers, server);
+                if wanted != server.workers
+                    && let Err(refusal) = server.require_safe(&wanted).await
+                {
+                    refusals.insert(server.name.clone(), refusal);
+                }
+            }
+        }
+        Ok(Observed { config, servers, refusals })
+    }
+
+    fn diff(state: &State<Self>) -> Diff {
+        sync::diff(state)
+    }
+
+    fn last_applied(_: &mut ReconcileContext, state: &State<Self>, (): &()) -> Option<Desired> {
+        let SchedulerClaim { settings, stamp, .. } = state.claim.entry.clone();
+        Some(Desired { settings, stamp, ..state.desired })
+    }
+
+    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff, (): &mut ()) -> Result<()> {
+        sync::apply(cx, state, diff).await
+    }
+
+    fn report(state: &State<Self>, status: &mut SchedulerStatus) {
+        status.servers = state.observed.servers.status(state.desired.settings.workers.as_ref());
+        if state.claim.standing == Standing::Held {
+            status.common.revision = Some(state.claim.entry.settings.revision());
         }
     }
-    cx.acted("Restored", "Put back the settings that were found before the first write");
-    claim.write(client, SchedulerClaim::default()).await
+
+    fn plan_of(status: &mut SchedulerStatus) -> &mut Option<Plan> {
+        &mut status.plan
+    }
+
+    fn follow(_: &ReconcileContext, _: &Feeds, _: &State<Self>, (): &mut ()) -> Option<Duration> {
+        Some(POLL)
+    }
+
+    async fn delete(cx: &mut ReconcileContext, claim: &mut Claimed<SchedulerClaim>) -> Result<()> {
+        sync::restore(cx, claim).await
+    }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::api::{SchedulerSpec, WorkersSpec};
-use crate::connection::claim::{ClaimKey, Ownership};
+use crate::connection::claim::ClaimKey;
+use crate::managed::{OwnerEntry, Ownership};
 use crate::nomad::scheduler::{CORE, Workers};
 use crate::text::digest_json;
 
@@ -30,6 +31,14 @@ pub struct SchedulerClaim {
     pub found: Fields,
     /// By name.
     pub servers: BTreeMap<String, ServerRecord>,
+}
+
+impl OwnerEntry for SchedulerClaim {
+    const OUTLIVES_OWNER: bool = true;
+
+    fn ownership(&mut self) -> &mut Ownership {
+        &mut self.ownership
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]

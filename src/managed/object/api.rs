@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, Plan, TakeOverFrom};
+use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, Plan};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,8 +15,6 @@ pub struct ObjectSpec {
     /// matches, `Always` overwrites it, and `Never` leaves it.
     #[serde(default)]
     pub adoption_policy: AdoptionPolicy,
-    /// Takes it over from a renamed or moved resource, without writing to it.
-    pub take_over_from: Option<TakeOverFrom>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -7,30 +7,21 @@ use serde_json::json;
 
 use super::Wanted;
 use super::entries::Entries;
-use crate::api::outcome::Result;
-use crate::connection::claim::{ClaimKey, Holder, Ownership};
+use crate::connection::claim::ClaimKey;
+use crate::managed::{OwnerEntry, Ownership};
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::digest_json;
 
-pub fn claim_key(sort: &ObjectType, key: &ObjectKey) -> ClaimKey {
+pub fn claim_key(of: &ObjectType, key: &ObjectKey) -> ClaimKey {
     match key.namespace.as_str() {
-        "" => ClaimKey::cluster_wide(sort.plural, &key.name),
-        namespace => ClaimKey::new(sort.plural, namespace, &key.name),
+        "" => ClaimKey::cluster_wide(of.plural, &key.name),
+        namespace => ClaimKey::new(of.plural, namespace, &key.name),
     }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
-pub struct ObjectClaim {
-    /// For whoever reads the claim: its path is only a digest.
-    pub name: String,
-    /// One, or for a variable that is merged into, one for each resource.
-    pub shares: Vec<OwnerEntry>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct OwnerEntry {
+pub struct ObjectEntry {
     #[serde(flatten)]
     pub ownership: Ownership,
     /// Keeps whoever reads a status from guessing a secret by its revision.
@@ -62,7 +53,7 @@ impl Part {
     }
 }
 
-impl OwnerEntry {
+impl ObjectEntry {
     pub fn new() -> Self {
         Self { salt: hex::encode(crate::text::random_bytes::<16>()), ..Self::default() }
     }
@@ -82,33 +73,17 @@ impl OwnerEntry {
         self.pending.as_ref().filter(has_landed).or(self.applied.as_ref())
     }
 
-    fn is_in_the_way_of(&self, wanted: &Wanted) -> bool {
+    pub fn is_in_the_way_of(&self, wanted: &Wanted) -> bool {
         let overlaps = |part: &Part| !wanted.merges || wanted.entries.keys().any(|name| part.covers(name));
         self.applied.iter().chain(&self.pending).any(overlaps)
     }
 }
 
-impl ObjectClaim {
-    /// Which share is this resource's, or is there for it to take over. Fails if another's is in the way.
-    pub fn find(&self, me: &Holder, predecessor: Option<&str>, wanted: &Wanted, what: &str) -> Result<Option<usize>> {
-        let standing = |entry: &OwnerEntry| entry.ownership.standing(me, predecessor, what);
-        let known = self.shares.iter().position(|entry| entry.ownership.knows(me));
-        let mine = known.or_else(|| self.shares.iter().position(|entry| standing(entry).is_ok()));
-        for (position, entry) in self.shares.iter().enumerate() {
-            if Some(position) == mine {
-                standing(entry)?;
-            } else if entry.is_in_the_way_of(wanted) {
-                entry.ownership.standing(me, None, what)?;
-            }
-        }
-        Ok(mine)
-    }
+impl OwnerEntry for ObjectEntry {
+    const IS_SHARED: bool = true;
 
-    /// With `share` in place of the one at `position`. One without shares is empty, which deletes it.
-    pub fn with(&self, name: &str, position: Option<usize>, entry: Option<OwnerEntry>) -> Self {
-        let mut shares = self.shares.clone();
-        shares.splice(position.map_or(shares.len()..shares.len(), |at| at..at + 1), entry);
-        if shares.is_empty() { Self::default() } else { Self { name: name.to_owned(), shares } }
+    fn ownership(&mut self) -> &mut Ownership {
+        &mut self.ownership
     }
 }
 
@@ -118,13 +93,13 @@ mod tests {
 
     #[test]
     fn the_format_is_frozen() {
-        let stored = json!({"name": "a/b", "shares": [{
+        let stored = json!({
             "holder": {"owner": "default/a/NomadVariable/b", "uid": "1"},
             "salt": "s", "applied": {"merges": true, "entries": ["Items[k]"], "digest": "ab"}, "pending": null, "retry": null,
-        }]});
-        let claim: ObjectClaim = serde_json::from_value(stored.clone()).unwrap();
-        assert_eq!(json!(claim), stored);
-        let digest = claim.shares[0].digest(&Entries::from([("Items[k]".to_owned(), json!("v"))]));
+        });
+        let entry: ObjectEntry = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(json!(entry), stored);
+        let digest = entry.digest(&Entries::from([("Items[k]".to_owned(), json!("v"))]));
         assert_eq!(digest, crate::text::digest(r#"["s",{"Items[k]":"v"}]"#));
     }
 }

@@ -2,74 +2,49 @@
 
 use std::collections::HashSet;
 
+use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
-use super::adapter::locate;
-use super::api::ObjectSpec;
-use super::claim::{ObjectClaim, claim_key};
-use super::plan::decide;
-use super::{Plain, entries};
-use crate::api::common::DriftPolicy;
+use super::claim::claim_key;
+use super::{Objects, Plain};
 use crate::api::outcome::Result;
 use crate::connection::Access;
-use crate::connection::claim::{Claim, PREFIX};
-use crate::k8s::Lookup;
-use crate::managed::commands::{Imported, Selection};
-use crate::managed::preview::{Action, Change, Preview, Request, Side};
-use crate::manifest::{Manifest, is_data_key, resource_name};
+use crate::connection::claim::PREFIX;
+use crate::managed::commands::{Commands, Imported, Selection};
+use crate::managed::preview::{Preview, Request};
+use crate::manifest::{Manifest, resource_name};
 use crate::nomad::objects::ObjectKey;
 
-pub async fn preview<P: Plain>(request: &Request<'_>, lookup: &mut impl Lookup) -> Result<Preview> {
-    let (spec, client) = (request.spec::<ObjectSpec>()?, &request.access.connection.client);
-    let mut wanted = P::wanted(request.spec()?, request.name, lookup).await?;
-    locate::<P>(&mut wanted.key, request.access)?;
-    let what = P::TYPE.describe(&wanted.key);
-    let claim = Claim::<ObjectClaim>::read(client, claim_key(P::TYPE, &wanted.key)).await?.content;
-    let me = request.holder_among(
-        claim.shares.iter().filter_map(|entry| entry.ownership.holder.clone()),
-        spec.take_over_from.as_ref(),
-    );
-    let entry = claim.find(&me, None, &wanted, &what)?.map(|position| &claim.shares[position]);
-    let live = client.object(P::TYPE, &wanted.key).await?.map(|object| entries::read(P::LAYOUT, &object));
-    if live.is_none() && !request.creates(&crate::kinds::namespace::TYPE, &wanted.key.namespace) {
-        P::before_create(client, &wanted.key).await?;
+impl<P: Plain> Commands for Objects<P> {
+    fn names(&self) -> &'static [&'static str] {
+        P::NAMES
     }
-    let decision = decide(&wanted, spec.adoption_policy, entry, request.retry().as_ref(), live.as_ref());
 
-    let mut preview = Preview::of(what);
-    preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
-    let now = live.clone().unwrap_or_default();
-    let side = |value: Option<&Value>, is_hidden: bool| match value {
-        None => Side::Absent,
-        Some(_) if is_hidden => Side::Hidden,
-        Some(value) => Side::of(value),
-    };
-    for name in entries::differing(&now, &decision.target) {
-        // Whatever a variable holds now may have come from a Secret.
-        let old = side(now.get(&name), P::TYPE.is_namespaced);
-        let new = side(decision.target.get(&name), wanted.secrets.contains(&name));
-        preview.changes.push(Change::field(Vec::new(), name, old, new));
+    fn is_imported_by_default(&self, selection: &Selection) -> bool {
+        P::is_imported_by_default(selection)
     }
-    if decision.is_refused {
-        preview.refuse_adoption();
-    } else if decision.changes.is_empty() {
-        preview.adopts = entry.is_none();
-    } else if decision.is_drift && spec.common.drift_policy == DriftPolicy::Warn {
-        preview.tolerate_drift();
-    } else {
-        preview.action = if live.is_some() { Action::Update } else { Action::Create };
+
+    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
+        Box::pin(async {
+            let (mut preview, state) = crate::managed::plan::<Self>(request).await?;
+            let wanted = &state.desired.wanted;
+            if state.observed.is_none() && !request.creates(crate::api::NAMESPACE_KIND, &wanted.key.namespace) {
+                P::before_create(state.claim.client(), &wanted.key).await?;
+            }
+            preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
+            Ok(preview)
+        })
     }
-    Ok(preview)
+
+    fn import<'a>(&self, access: &'a Access, selection: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
+        Box::pin(import::<P>(access, selection))
+    }
 }
 
-pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<Imported> {
+async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<Imported> {
     let (client, mut imported) = (&access.connection.client, Imported::default());
-    let is_selected = |key: &ObjectKey| match P::TYPE.plural {
-        "namespaces" => selection.has_namespace(&key.name),
-        "variables" => selection.has_namespace(&key.namespace) && !key.name.starts_with(PREFIX),
-        _ => true,
-    };
+    let is_selected = |key: &ObjectKey| P::is_selected(key, selection);
     let mut keys: Vec<ObjectKey> =
         client.objects(P::TYPE, None).await?.items.iter().map(|it| it.key()).filter(is_selected).collect();
     keys.sort();
@@ -89,24 +64,7 @@ pub async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<
         if spec["name"] == name {
             spec["name"] = Value::Null;
         }
-        if let Some(Value::Object(mut items)) = spec.get_mut("items").map(Value::take) {
-            let (secret, what, count) = (format!("{name}-items"), P::TYPE.describe(key), items.len());
-            items.retain(|key, _| is_data_key(key));
-            if items.len() < count {
-                imported.notes.push(format!("The {what} has keys that a Secret cannot hold, and those stay unmanaged"));
-                spec["mergePolicy"] = json!("Merge");
-            }
-            spec["itemsFrom"] = json!([{"secretRef": {"name": secret}}]);
-            if items.is_empty() {
-                continue;
-            } else if selection.has_variable_items {
-                imported.manifests.push(Manifest::secret(secret, items.into()));
-            } else {
-                imported
-                    .notes
-                    .push(format!("The {what} needs its items in a Secret {secret}; --variable-items prints that"));
-            }
-        }
+        let Some(mut spec) = P::move_secrets(spec, &name, selection, &mut imported) else { continue };
         spec["deletionPolicy"] = json!("Orphan");
         imported.manifests.push(Manifest::resource(P::KIND, name, spec));
     }

@@ -24,6 +24,10 @@ pub fn in_map(path: &str, key: &str) -> String {
     format!("{path}[{key}]")
 }
 
+pub fn is_in_map(name: &str) -> bool {
+    name.ends_with(']')
+}
+
 pub fn document(text: &str) -> String {
     format!("{}\n", crate::text::from_bytes(text.as_bytes()).replace("\r\n", "\n").trim())
 }

@@ -1,16 +1,18 @@
-//! The objects that jobs need: namespaces, node pools, variables and ACL policies. One adapter
-//! serves them all, and each kind says only what is particular to it.
+//! Objects that Nomad reads, writes and deletes whole, by name: namespaces, node pools, variables and
+//! ACL policies. Such a kind implements [`Plain`], and gets its lifecycle, `plan` and `import` from here.
 
-pub mod adapter;
-pub mod api;
+mod api;
 mod claim;
-pub mod commands;
+mod commands;
 pub mod entries;
+mod lifecycle;
 mod plan;
 
-pub use adapter::Adapter;
+pub use api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+pub use lifecycle::blocked;
 
 use std::collections::BTreeSet;
+use std::marker::PhantomData;
 
 use kube::CustomResourceExt;
 use serde::de::DeserializeOwned;
@@ -20,22 +22,48 @@ use self::entries::{Entries, Layout};
 use crate::api::outcome::{Reason, Result};
 use crate::connection::Access;
 use crate::k8s::Lookup;
+use crate::managed::Managed;
+use crate::managed::commands::{Imported, Registration, Selection};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 
+struct Objects<P>(PhantomData<fn() -> P>);
+
+pub fn register<P: Plain>() -> Registration {
+    Registration::of::<Managed<Objects<P>>>(Some(&Objects::<P>(PhantomData)))
+}
+
 pub trait Plain: 'static {
     const KIND: &'static str;
+    /// See [`Commands::names`](super::commands::Commands::names).
+    const NAMES: &'static [&'static str];
+    /// Any value that the object has now may have come from a Secret, so `plan` shows none.
+    const HOLDS_SECRETS: bool = false;
     const TYPE: &'static ObjectType;
     /// The fields that the spec decides. Any other is passed through.
     const LAYOUT: Layout;
     type Resource: CustomResourceExt;
     type Spec: DeserializeOwned + Send;
 
-    /// `name` is the resource's. An empty namespace in a variable's key stands for the connection's.
+    /// `name` is the resource's. An empty namespace in a namespaced object's key stands for the connection's.
     fn wanted(spec: Self::Spec, name: &str, lookup: &mut impl Lookup) -> impl Future<Output = Result<Wanted>> + Send;
 
     /// The spec that gives this object, or `None` for one that comes with Nomad.
     fn import(object: &Value) -> Option<Value>;
+
+    /// See [`Commands::is_imported_by_default`](super::commands::Commands::is_imported_by_default).
+    fn is_imported_by_default(selection: &Selection) -> bool {
+        selection.namespaces.is_empty()
+    }
+
+    fn is_selected(_: &ObjectKey, _: &Selection) -> bool {
+        true
+    }
+
+    /// Moves what must not be in Git out of an imported spec, for the resource `name`. `None` leaves the object out.
+    fn move_secrets(spec: Value, _name: &str, _: &Selection, _: &mut Imported) -> Option<Value> {
+        Some(spec)
+    }
 
     fn require_granted(_: &Access, _: &ObjectKey) -> Result<()> {
         Ok(())
@@ -69,7 +97,7 @@ impl Wanted {
             return Err(Reason::InvalidSpec.because(format!(
                 "Nomad does not allow the name {:?}: it must have 1 to 128 letters, digits and the signs -{signs}. Set spec.{}",
                 crate::text::clip(name, 130),
-                if P::TYPE.is_namespaced { "path" } else { "name" },
+                P::TYPE.name_field.to_lowercase(),
             )));
         }
         let entries = entries::read(P::LAYOUT, object);

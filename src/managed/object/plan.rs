@@ -1,7 +1,7 @@
 //! Decides what an object should become. Pure, and shared with the `plan` command.
 
 use super::Wanted;
-use super::claim::OwnerEntry;
+use super::claim::ObjectEntry;
 use super::entries::{Entries, differing};
 use crate::api::common::AdoptionPolicy;
 
@@ -19,7 +19,7 @@ pub struct Decision {
 pub fn decide(
     wanted: &Wanted,
     policy: AdoptionPolicy,
-    entry: Option<&OwnerEntry>,
+    entry: Option<&ObjectEntry>,
     retry: Option<&String>,
     live: Option<&Entries>,
 ) -> Decision {
@@ -40,7 +40,7 @@ pub fn decide(
         AdoptionPolicy::IfIdentical => foreign.any(|name| now.get(name) != target.get(name)),
         AdoptionPolicy::Never => adopts_whole || foreign.next().is_some(),
     };
-    let is_applied = |entry: &OwnerEntry| owning == Some(&entry.part(wanted));
+    let is_applied = |entry: &ObjectEntry| owning == Some(&entry.part(wanted));
     let is_drift = entry.is_some_and(|entry| is_applied(entry) && (retry.is_none() || retry == entry.retry.as_ref()));
     Decision { target, changes, is_drift, is_refused }
 }
@@ -91,9 +91,9 @@ mod tests {
             };
             let wanted = want(spec);
             let entry = entry.map(|text: &str| {
-                let (entry, (applied, pending)) = (OwnerEntry::new(), text.split_once('?').unwrap_or((text, "")));
+                let (entry, (applied, pending)) = (ObjectEntry::new(), text.split_once('?').unwrap_or((text, "")));
                 let part = |text: &str| (!text.is_empty()).then(|| entry.part(&want(text)));
-                OwnerEntry { applied: part(applied), pending: part(pending), ..entry.clone() }
+                ObjectEntry { applied: part(applied), pending: part(pending), ..entry.clone() }
             });
             let decision = decide(&wanted, policy, entry.as_ref(), None, live.map(entries).as_ref());
             let target: Vec<String> =

@@ -167,6 +167,23 @@ spec:
                 default: false
                 description: Write nothing to Nomad, and keep reporting.
                 type: boolean
+              takeOverFrom:
+                description: Takes over what a renamed or moved resource owns, without writing to it.
+                properties:
+                  installation:
+                    description: The `--installation-id` of its operator. The default is this operator's.
+                    type: string
+                  name:
+                    description: Name of the resource that owns the object now.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Its namespace. The default is this resource's.
+                    type: string
+                required:
+                - name
+                type: object
               unset:
                 description: Keys to hide, even those from the agent's config file.
                 items:

@@ -20,6 +20,7 @@ pub struct Facts<'a> {
     pub revision: &'a str,
     pub has_secrets: bool,
     pub is_owned: bool,
+    pub may_repair: bool,
     pub record: Option<&'a Record>,
     pub live: Option<&'a Job>,
     /// The retry annotation has a token that has not been used.

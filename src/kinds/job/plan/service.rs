@@ -1,7 +1,7 @@
 //! The rules for a job that keeps running: service, system, periodic and parameterized.
 
 use super::{Cause, Facts, Need, Remark, Step};
-use crate::api::common::{AdoptionPolicy, DriftPolicy};
+use crate::api::common::AdoptionPolicy;
 use crate::kinds::job::api::{Ending, OutsideStopPolicy};
 use crate::kinds::job::record::Record;
 use crate::nomad::jobs::Job;
@@ -80,7 +80,7 @@ pub fn plan(facts: &Facts, current: Option<Record>) -> Result<Step, Need> {
         Cause::Resume
     } else if record.conclusion.is_some() {
         return Ok(Step::Hold(record));
-    } else if facts.spec.common.drift_policy == DriftPolicy::Warn {
+    } else if !facts.may_repair {
         return Ok(Step::TolerateDrift);
     } else {
         Cause::Repair

@@ -81,6 +81,7 @@ impl Model {
                 inputs: &inputs,
                 revision: "r",
                 is_owned: self.claim.is_some(),
+                may_repair: self.spec.common.drift_policy.repairs(),
                 record: record.as_ref(),
                 live: self.job.as_ref(),
                 retry: self.retry,

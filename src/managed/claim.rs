@@ -1,0 +1,175 @@
+//! A resource's entry in the claim on one object: how it is found, acquired and released.
+//!
+//! The claim is read before the object and written with check-and-set before the object is. So a
+//! write to the claim that succeeds proves that the right to the object has held since the read.
+//! The inventory is written before the claim, so a deletion finds every claim that names the resource.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Ownership, Standing};
+use crate::api::outcome::Result;
+use crate::connection::claim::{Claim, ClaimKey, Holder};
+use crate::connection::{Access, Connected};
+use crate::controller::{InventoryEntry, ReconcileContext};
+use crate::nomad::Client;
+
+/// What a kind stores about one owner of an object.
+pub trait OwnerEntry: Clone + Default + DeserializeOwned + PartialEq + Send + Serialize + Sync {
+    /// Several resources may each have an entry for one object.
+    const IS_SHARED: bool = false;
+    /// An orphaned object's entry stays, with no holder, because a later owner needs its history.
+    const OUTLIVES_OWNER: bool = false;
+
+    fn ownership(&mut self) -> &mut Ownership;
+}
+
+/// An object in Nomad, and where its claim is.
+#[derive(Clone)]
+pub struct Target {
+    pub key: ClaimKey,
+    /// Names the object in messages.
+    pub what: String,
+    /// `None` for something that a Nomad has just one of.
+    pub object: Option<InventoryEntry>,
+}
+
+pub struct Claimed<E> {
+    pub access: Access,
+    pub target: Target,
+    /// The entry that is this resource's or is there for it to take, or else a blank one.
+    pub entry: E,
+    pub standing: Standing,
+    stored: Claim<Entries<E>>,
+    position: Option<usize>,
+}
+
+impl<E: OwnerEntry> Claimed<E> {
+    /// The object counts as unowned until [`Self::select`].
+    pub async fn read(access: &Access, target: Target) -> Result<Self> {
+        let stored = Claim::read(&access.connection.client, target.key.clone()).await?;
+        Ok(Self {
+            access: access.clone(),
+            target,
+            entry: E::default(),
+            standing: Standing::Unowned,
+            stored,
+            position: None,
+        })
+    }
+
+    /// Reads the claim, and wakes the resource when it changes.
+    pub async fn follow(cx: &ReconcileContext, connected: &Connected, target: Target) -> Result<Self> {
+        cx.watch.on(connected.feeds.claims().version_topic(&target.key));
+        Self::read(&connected.access, target).await
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.access.connection.client
+    }
+
+    /// 0 if there is no claim.
+    pub fn index(&self) -> u64 {
+        self.stored.index
+    }
+
+    fn ownerships(&self) -> Vec<Ownership> {
+        self.stored.content.shares.iter().map(|entry| entry.clone().ownership().clone()).collect()
+    }
+
+    pub fn holders(&self) -> impl Iterator<Item = Holder> {
+        self.ownerships().into_iter().filter_map(|ownership| ownership.holder)
+    }
+
+    /// Whether `me` holds an entry, or has lost one to a successor.
+    pub fn knows(&self, me: &Holder) -> bool {
+        self.ownerships().iter().any(|ownership| ownership.knows(me))
+    }
+
+    /// Finds the entry for `me`. It is a `Conflict` if `me` was displaced, or another's entry is in the way.
+    pub fn select(&mut self, me: &Holder, predecessor: Option<&str>, is_in_the_way: impl Fn(&E) -> bool) -> Result<()> {
+        let (all, what) = (self.ownerships(), &self.target.what);
+        let known = all.iter().position(|it| it.knows(me));
+        let mine = known.or_else(|| all.iter().position(|it| it.standing(me, predecessor, what).is_ok()));
+        for (position, (ownership, entry)) in all.iter().zip(&self.stored.content.shares).enumerate() {
+            if Some(position) == mine {
+                self.standing = ownership.standing(me, predecessor, what)?;
+                (self.position, self.entry) = (mine, entry.clone());
+            } else if is_in_the_way(entry) {
+                ownership.standing(me, None, what)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores `entry` as this resource's, which also completes a takeover.
+    pub async fn store(&mut self, cx: &mut ReconcileContext, mut entry: E) -> Result<()> {
+        cx.hold(&self.access.connection, self.target.object.clone()).await?;
+        let from = self.entry.ownership().holder.clone().filter(|_| self.standing == Standing::TakingOver);
+        entry.ownership().take(&cx.holder());
+        self.write(entry).await?;
+        from.inspect(|from| cx.took_over(&self.target.what, &from.owner));
+        Ok(())
+    }
+
+    /// Replaces the entry as it is given. A blank one is removed, and the claim goes with its last.
+    pub async fn write(&mut self, mut entry: E) -> Result<()> {
+        let mut shares = self.stored.content.shares.clone();
+        let (at, kept) = (self.position.unwrap_or(shares.len()), Some(entry.clone()).filter(|it| *it != E::default()));
+        let position = kept.as_ref().map(|_| at);
+        shares.splice(at..self.position.map_or(at, |at| at + 1), kept);
+        let object = self.target.object.as_ref().filter(|_| E::IS_SHARED && !shares.is_empty());
+        let name = object.map(|object| object.id.clone()).unwrap_or_default();
+        self.stored.write(&self.access.connection.client, Entries { name, shares }).await?;
+        self.standing = if entry.ownership().holder.is_some() { Standing::Held } else { Standing::Unowned };
+        (self.position, self.entry) = (position, entry);
+        Ok(())
+    }
+
+    /// Gives up a claim that was made for a create that never happened.
+    pub async fn withdraw(&mut self, cx: &mut ReconcileContext) -> Result<()> {
+        self.write(E::default()).await?;
+        cx.release(&self.access.connection, self.target.object.as_ref()).await
+    }
+
+    /// Begins a clean-up. `true` means that the caller is to undo its work and then write a blank entry.
+    /// `false` means that nothing is left to do: the object is not this resource's, or is now orphaned.
+    pub async fn release(&mut self, cx: &mut ReconcileContext, is_orphaned: bool) -> Result<bool> {
+        if self.select(&cx.holder(), None, |_| false).is_err() || self.standing != Standing::Held {
+            return Ok(false);
+        } else if !is_orphaned {
+            return cx.clear_to_undo(&self.target.what, self.target.object.as_ref()).map(|()| true);
+        } else if !cx.common.dry_run {
+            let mut left = if E::OUTLIVES_OWNER { self.entry.clone() } else { E::default() };
+            left.ownership().holder = None;
+            self.write(left).await?;
+            cx.orphaned(&self.target.what);
+        }
+        Ok(false)
+    }
+}
+
+/// A claim's content. One that is not shared is stored as its only entry.
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+#[serde(remote = "Self")]
+struct Entries<E> {
+    /// For whoever reads the claim: its path is only a digest.
+    name: String,
+    shares: Vec<E>,
+}
+
+impl<E: OwnerEntry> Serialize for Entries<E> {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        if E::IS_SHARED { Self::serialize(self, to) } else { self.shares.first().serialize(to) }
+    }
+}
+
+impl<'de, E: OwnerEntry> Deserialize<'de> for Entries<E> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        if E::IS_SHARED {
+            Self::deserialize(from)
+        } else {
+            Ok(Self { name: String::new(), shares: vec![E::deserialize(from)?] })
+        }
+    }
+}

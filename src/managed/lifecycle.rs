@@ -1,0 +1,297 @@
+//! The lifecycle of a resource that manages one thing in Nomad.
+//!
+//! A reconcile reads the spec, the claim and the object, in that order, and compares them. Then it
+//! refuses to adopt, or waits for its dependencies, or converges. While it waits, it keeps the last
+//! revision in place. [`plan`] makes the same comparison and stops there. A deletion releases each
+//! claim, and undoes the resource's work first unless the policy is `Orphan`.
+//!
+//! A kind supplies [`Lifecycle`]. Only `apply` and `delete` write, and they are never called for a
+//! suspended resource, a dry run or an object that another resource holds.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use kube::CustomResourceExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::preview::{Action, Change, Preview, Request};
+use super::{Claimed, OwnerEntry, Standing, Target};
+use crate::api::common::{AdoptionPolicy, Plan};
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::connection::{Access, Connected, Feeds};
+use crate::controller::{InventoryEntry, Kind, ReconcileContext};
+use crate::k8s::Lookup;
+use crate::text::list;
+
+pub trait Lifecycle: Sized + 'static {
+    const KIND: &'static str;
+    type Resource: CustomResourceExt;
+    type Spec: DeserializeOwned + Send;
+    type Status: Default + DeserializeOwned + Send + Serialize;
+    type Entry: OwnerEntry;
+    type Desired: Clone + Send + Sync;
+    type Observed: Send + Sync;
+    /// Kept from one reconcile to the next.
+    type Memory: Default + Send;
+
+    /// `name` is the resource's, and `retry` is the digest of its retry token.
+    fn desired(
+        spec: Self::Spec,
+        name: &str,
+        retry: Option<String>,
+        lookup: &mut impl Lookup,
+    ) -> impl Future<Output = Result<Self::Desired>> + Send;
+
+    /// Says which object is meant, and checks that it is granted.
+    fn target(desired: &mut Self::Desired, access: &Access) -> Result<Target>;
+
+    /// The same for a deletion, which has only the inventory.
+    fn held_targets(inventory: Vec<InventoryEntry>, access: &Access) -> Result<Vec<Target>>;
+
+    /// Whether another resource's entry keeps this one from having what it wants.
+    fn is_in_the_way(_: &Self::Entry, _: &Self::Desired) -> bool {
+        true
+    }
+
+    fn observe(
+        claim: &mut Claimed<Self::Entry>,
+        desired: &Self::Desired,
+    ) -> impl Future<Output = Result<Self::Observed>> + Send;
+
+    /// Pure.
+    fn diff(state: &State<Self>) -> Diff;
+
+    /// The revision to keep in place while a new one waits, if it is known.
+    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>, memory: &Self::Memory) -> Option<Self::Desired>;
+
+    /// Writes the edits, and the drift too if `diff.repairs`, and stores the claim. A change that
+    /// fails while others succeed moves from its list to `diff.trouble`.
+    fn apply(
+        cx: &mut ReconcileContext,
+        state: &mut State<Self>,
+        diff: &mut Diff,
+        memory: &mut Self::Memory,
+    ) -> impl Future<Output = Result<()>> + Send;
+
+    /// Fills in the status, whether or not all went well.
+    fn report(state: &State<Self>, status: &mut Self::Status);
+
+    fn plan_of(status: &mut Self::Status) -> &mut Option<Plan>;
+
+    /// Has the resource woken when the object changes, or else says how soon to look again.
+    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &State<Self>, memory: &mut Self::Memory)
+    -> Option<Duration>;
+
+    /// Undoes the resource's work. A kind with no `deletionPolicy` is always orphaned.
+    fn delete(_: &mut ReconcileContext, _: &mut Claimed<Self::Entry>) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// All that a comparison rests on.
+pub struct State<K: Lifecycle> {
+    pub claim: Claimed<K::Entry>,
+    pub desired: K::Desired,
+    pub observed: K::Observed,
+}
+
+#[derive(Default)]
+pub struct Diff {
+    /// The changes that a new revision or a retry asks for.
+    pub edits: Vec<Change>,
+    /// The changes that would put back what someone has altered outside Git.
+    pub drift: Vec<Change>,
+    /// It has not been applied yet, so it waits for `dependsOn`.
+    pub is_new_revision: bool,
+    pub is_absent: bool,
+    pub refusal: Option<Refusal>,
+    /// What keeps the resource from being Ready, and no write of ours can mend.
+    pub trouble: Option<Outcome>,
+    /// Drift is to be put back. The lifecycle sets it.
+    pub repairs: bool,
+}
+
+/// The adoption policy does not let the resource touch what is there.
+pub struct Refusal {
+    pub policy: AdoptionPolicy,
+    /// The resource's entry, if it has one, is of a create that never happened.
+    pub owns_nothing: bool,
+}
+
+impl Diff {
+    pub fn add(&mut self, is_drift: bool, change: Change) {
+        if is_drift { &mut self.drift } else { &mut self.edits }.push(change);
+    }
+
+    /// The edits and the drift, without their values.
+    fn names(&self) -> [Vec<String>; 2] {
+        match (self.is_absent, self.is_new_revision) {
+            (true, true) => [vec!["added".to_owned()], Vec::new()],
+            (true, false) => [Vec::new(), vec!["it was deleted".to_owned()]],
+            _ => [&self.edits, &self.drift].map(|changes| changes.iter().map(Change::name).collect()),
+        }
+    }
+}
+
+/// Makes a [`Kind`] of a [`Lifecycle`].
+pub struct Managed<K>(PhantomData<K>);
+
+impl<K: Lifecycle> Kind for Managed<K> {
+    const NAME: &'static str = K::KIND;
+    type Resource = K::Resource;
+    type Status = K::Status;
+    type Memory = K::Memory;
+
+    async fn reconcile(cx: &mut ReconcileContext, status: &mut K::Status, memory: &mut K::Memory) -> Result<Outcome> {
+        *K::plan_of(status) = None;
+        let name = cx.object.key.name.to_string();
+        let mut desired = K::desired(cx.object.spec()?, &name, cx.retry_token(), cx).await?;
+        let connected = cx.connect().await?;
+        let mut claim = follow_claim::<K>(cx, &connected, K::target(&mut desired, &connected.access)?).await?;
+        claim.select(&cx.holder(), cx.predecessor().as_deref(), |entry| K::is_in_the_way(entry, &desired))?;
+        let mut state = State { observed: K::observe(&mut claim, &desired).await?, claim, desired };
+
+        let outcome = Box::pin(act(cx, &mut state, status, memory)).await.unwrap_or_else(|outcome| outcome);
+        K::report(&state, status);
+        Ok(match K::follow(cx, &connected.feeds, &state, memory) {
+            Some(delay) => outcome.recheck_within(delay),
+            None => outcome,
+        })
+    }
+
+    async fn clean_up(cx: &mut ReconcileContext, status: &mut K::Status) -> Result<()> {
+        *K::plan_of(status) = None;
+        let is_orphaned = cx.object.orphans();
+        let released = async {
+            let connected = cx.connect().await?;
+            for target in K::held_targets(cx.held(), &connected.access)? {
+                let mut claim = follow_claim::<K>(cx, &connected, target).await?;
+                if claim.release(cx, is_orphaned).await? {
+                    K::delete(cx, &mut claim).await?;
+                    claim.write(K::Entry::default()).await?;
+                }
+            }
+            Ok(())
+        };
+        let released = released.await;
+        if is_orphaned { cx.orphan_regardless(released) } else { released }
+    }
+}
+
+async fn follow_claim<K: Lifecycle>(
+    cx: &ReconcileContext,
+    connected: &Connected,
+    target: Target,
+) -> Result<Claimed<K::Entry>> {
+    let claim = Claimed::follow(cx, connected, target).await?;
+    let is_elsewhere = cx.is_retargeted(&connected.access.connection) && !claim.knows(&cx.holder());
+    if is_elsewhere { Err(cx.target_changed()) } else { Ok(claim) }
+}
+
+async fn act<K: Lifecycle>(
+    cx: &mut ReconcileContext,
+    state: &mut State<K>,
+    status: &mut K::Status,
+    memory: &mut K::Memory,
+) -> Result<Outcome> {
+    let diff = K::diff(state);
+    if let Some(Refusal { policy, owns_nothing }) = diff.refusal {
+        if owns_nothing && state.claim.standing != Standing::Unowned && cx.may_write() {
+            state.claim.withdraw(cx).await?;
+        }
+        let changes = diff.names().concat();
+        *K::plan_of(status) = Plan::of(&changes);
+        return Err(not_owned(&state.claim.target.what, policy, &changes));
+    }
+    let Err(waiting) = cx.gate(diff.is_new_revision).await else {
+        return converge(cx, state, diff, K::plan_of(status), memory).await;
+    };
+    if state.claim.standing != Standing::Unowned
+        && let Some(last) = K::last_applied(cx, state, memory)
+    {
+        (state.observed, state.desired) = (K::observe(&mut state.claim, &last).await?, last);
+        converge(cx, state, K::diff(state), K::plan_of(status), memory).await?;
+    }
+    Err(waiting)
+}
+
+async fn converge<K: Lifecycle>(
+    cx: &mut ReconcileContext,
+    state: &mut State<K>,
+    mut diff: Diff,
+    plan: &mut Option<Plan>,
+    memory: &mut K::Memory,
+) -> Result<Outcome> {
+    let what = state.claim.target.what.clone();
+    let (changes, [_, drift]) = (diff.names().concat(), diff.names());
+    *plan = Plan::of(&changes);
+    if !drift.is_empty() {
+        cx.report_drift(list(&drift));
+    }
+    if !changes.is_empty() {
+        cx.require_writable(&list(&changes))?;
+    }
+    let mut outcome = Reason::Synced.because(format!("Nomad has {what} as the spec says"));
+    if cx.may_write() {
+        let standing = state.claim.standing;
+        if standing == Standing::TakingOver {
+            state.claim.store(cx, state.claim.entry.clone()).await?;
+        }
+        diff.repairs = drift.is_empty() || cx.may_repair();
+        K::apply(cx, state, &mut diff, memory).await?;
+
+        let [edits, drift] = diff.names();
+        *plan = Plan::of(&drift).filter(|_| !diff.repairs);
+        if !edits.is_empty() {
+            cx.acted("Applied", format!("Wrote {what}: {}", list(&edits)));
+        } else if standing == Standing::Unowned && changes.is_empty() {
+            cx.adopted(&what);
+        }
+        if !diff.repairs {
+            outcome = cx.tolerate_drift(&list(&drift));
+        } else if !drift.is_empty() {
+            cx.repaired(&list(&drift));
+        }
+    }
+    Ok(diff.trouble.unwrap_or(outcome))
+}
+
+pub fn not_owned(what: &str, policy: AdoptionPolicy, changes: &[String]) -> Outcome {
+    let why = match policy {
+        AdoptionPolicy::Never => "adoptionPolicy is Never. Change the policy, or choose another name".to_owned(),
+        _ => {
+            format!("it differs: {}. Make the spec match, or set adoptionPolicy: Always to overwrite it", list(changes))
+        }
+    };
+    Reason::NotOwned.because(format!("Nomad already has {what} with no owner, and {why}"))
+}
+
+/// What a reconcile of this manifest would do, and what that rests on.
+pub async fn plan<K: Lifecycle>(request: &Request<'_>) -> Result<(Preview, State<K>)> {
+    let mut desired = K::desired(request.spec()?, request.name, request.retry(), &mut request.lookup()).await?;
+    let mut claim = Claimed::read(request.access, K::target(&mut desired, request.access)?).await?;
+    claim.select(&request.holder_among(claim.holders()), None, |entry| K::is_in_the_way(entry, &desired))?;
+    let state = State::<K> { observed: K::observe(&mut claim, &desired).await?, claim, desired };
+
+    let (mut diff, mut preview) = (K::diff(&state), Preview::of(state.claim.target.what.clone()));
+    match diff.trouble.take() {
+        Some(refused) if refused.reason == Reason::InvalidSpec => return Err(refused),
+        trouble => preview.notes.extend(trouble.map(|outcome| outcome.message)),
+    }
+    let [has_edits, has_drift] = diff.names().map(|names| !names.is_empty());
+    let tolerates = has_drift && !request.common.drift_policy.repairs();
+    if tolerates {
+        preview.tolerate_drift();
+        diff.drift.clear();
+    }
+    preview.changes = diff.edits.into_iter().chain(diff.drift).collect();
+    if diff.refusal.is_some() {
+        preview.refuse_adoption();
+    } else if has_edits || has_drift && !tolerates {
+        preview.action = if diff.is_absent { Action::Create } else { Action::Update };
+    } else {
+        preview.adopts = state.claim.standing == Standing::Unowned;
+    }
+    Ok((preview, state))
+}

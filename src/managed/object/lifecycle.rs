@@ -1,0 +1,253 @@
+//! The lifecycle of a plain object.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::api::ObjectStatus;
+use super::claim::{ObjectEntry, Part, claim_key};
+use super::entries::{self, Entries};
+use super::plan::{Decision, decide};
+use super::{Objects, Plain, Wanted};
+use crate::api::common::{AdoptionPolicy, Plan};
+use crate::api::outcome::{Outcome, Reason, Result};
+use crate::connection::{Access, Feeds};
+use crate::controller::{InventoryEntry, ReconcileContext};
+use crate::k8s::Lookup;
+use crate::managed::preview::{Change, Side};
+use crate::managed::{Claimed, Diff, Lifecycle, Refusal, Standing, State, Target};
+use crate::nomad;
+use crate::nomad::Client;
+use crate::nomad::objects::{ObjectKey, index_of};
+use crate::text::list;
+
+#[derive(Clone)]
+pub struct Desired {
+    pub wanted: Wanted,
+    policy: AdoptionPolicy,
+    retry: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// What to keep in place while a new revision waits. The claim may hold no secret, so it cannot say.
+    applied: Option<Wanted>,
+    /// The digest of a write that Nomad took and did not keep, and the index that it left.
+    futile: Option<(String, u64)>,
+    /// How many times in a row the change feed did not have the object as it is.
+    unfollowed: u32,
+}
+
+/// The kind's own spec, and the part that all plain objects have.
+#[derive(Deserialize)]
+pub struct Spec<S> {
+    #[serde(flatten)]
+    own: S,
+    #[serde(default, rename = "adoptionPolicy")]
+    policy: AdoptionPolicy,
+}
+
+impl<P: Plain> Lifecycle for Objects<P> {
+    const KIND: &'static str = P::KIND;
+    type Resource = P::Resource;
+    type Spec = Spec<P::Spec>;
+    type Status = ObjectStatus;
+    type Entry = ObjectEntry;
+    type Desired = Desired;
+    type Observed = Option<Value>;
+    type Memory = Memory;
+
+    async fn desired(spec: Self::Spec, name: &str, retry: Option<String>, lookup: &mut impl Lookup) -> Result<Desired> {
+        Ok(Desired { wanted: P::wanted(spec.own, name, lookup).await?, policy: spec.policy, retry })
+    }
+
+    fn target(desired: &mut Desired, access: &Access) -> Result<Target> {
+        let key = &mut desired.wanted.key;
+        if P::TYPE.is_namespaced && key.namespace.is_empty() {
+            key.namespace.clone_from(&access.connection.default_namespace);
+        }
+        target::<P>(key.clone(), access)
+    }
+
+    fn held_targets(mut inventory: Vec<InventoryEntry>, access: &Access) -> Result<Vec<Target>> {
+        // Users can edit the inventory, and must not point it at a claim of their own making.
+        inventory.retain(|held| held.namespace.is_empty() != P::TYPE.is_namespaced);
+        inventory.into_iter().map(|held| target::<P>(object_key(held), access)).collect()
+    }
+
+    fn is_in_the_way(entry: &ObjectEntry, desired: &Desired) -> bool {
+        entry.is_in_the_way_of(&desired.wanted)
+    }
+
+    async fn observe(claim: &mut Claimed<ObjectEntry>, desired: &Desired) -> Result<Option<Value>> {
+        Ok(claim.client().object(P::TYPE, &desired.wanted.key).await?)
+    }
+
+    fn diff(state: &State<Self>) -> Diff {
+        let (Decision { target, is_drift, is_refused, .. }, live) = (state.decide(), state.live());
+        let owns_nothing = state.claim.entry.owned(live.as_ref()).is_none();
+        let refusal = is_refused.then_some(Refusal { policy: state.desired.policy, owns_nothing });
+        let mut diff = Diff { is_new_revision: !is_drift, is_absent: live.is_none(), refusal, ..Diff::default() };
+        let side = |value: Option<&Value>, is_hidden: bool| {
+            value.map_or(Side::Absent, |value| if is_hidden { Side::Hidden } else { Side::of(value) })
+        };
+        let live = live.unwrap_or_default();
+        for name in entries::differing(&live, &target) {
+            let old = side(live.get(&name), P::HOLDS_SECRETS);
+            let new = side(target.get(&name), state.desired.wanted.secrets.contains(&name));
+            diff.add(is_drift, Change::field(Vec::new(), name, old, new));
+        }
+        diff
+    }
+
+    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>, memory: &Memory) -> Option<Desired> {
+        let (entry, live) = (&state.claim.entry, state.live());
+        let part = entry.owned(live.as_ref())?;
+        let in_place =
+            Wanted { entries: part.of(&live.unwrap_or_default()), merges: part.merges, ..state.desired.wanted.clone() };
+        let wanted = memory.applied.clone().into_iter().chain([in_place]).find(|it| entry.part(it) == *part);
+        if wanted.is_none() {
+            cx.report_drift("it is no longer the revision that was applied");
+        }
+        Some(Desired { wanted: wanted?, policy: state.desired.policy, retry: entry.retry.clone() })
+    }
+
+    async fn apply(
+        cx: &mut ReconcileContext,
+        state: &mut State<Self>,
+        diff: &mut Diff,
+        memory: &mut Memory,
+    ) -> Result<()> {
+        if !diff.repairs {
+            return Ok(());
+        }
+        let (Decision { target, changes, is_drift, .. }, wanted) = (state.decide(), state.desired.wanted.clone());
+        let mut entry = state.entry().cloned().unwrap_or_else(ObjectEntry::new);
+        let part = entry.part(&wanted);
+        if !changes.is_empty() {
+            if state.observed.is_none() {
+                P::before_create(state.claim.client(), &wanted.key).await?;
+            }
+            if !is_drift {
+                (entry.applied, entry.pending) = (entry.owned(state.live().as_ref()).cloned(), Some(part.clone()));
+                state.claim.store(cx, entry.clone()).await?;
+            }
+            state.write(cx, &target, &part.digest, memory).await?;
+        }
+        let retry = state.desired.retry.clone();
+        state.claim.store(cx, ObjectEntry { applied: Some(part), pending: None, retry, ..entry }).await?;
+        memory.applied = Some(wanted);
+        Ok(())
+    }
+
+    fn report(state: &State<Self>, status: &mut ObjectStatus) {
+        let ObjectKey { namespace, name } = state.desired.wanted.key.clone();
+        (status.name, status.nomad_namespace) = (Some(name), Some(namespace).filter(|it| !it.is_empty()));
+        if let Some(part) = state.claim.entry.applied.as_ref().filter(|_| state.claim.standing == Standing::Held) {
+            status.common.revision = part.digest.get(..8).map(str::to_owned);
+        }
+    }
+
+    fn plan_of(status: &mut ObjectStatus) -> &mut Option<Plan> {
+        &mut status.plan
+    }
+
+    /// An object that comes and goes between two lists is never announced, nor is one that the token may not list.
+    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &State<Self>, memory: &mut Memory) -> Option<Duration> {
+        let (feed, key) = (feeds.objects(P::TYPE), &state.desired.wanted.key);
+        cx.watch.on(feed.version_topic(key));
+        let is_followed = feed.has(key, state.observed.as_ref().map_or(0, index_of));
+        memory.unfollowed = if is_followed { 0 } else { memory.unfollowed.saturating_add(1) };
+        (!is_followed).then(|| crate::backoff::delay(memory.unfollowed, Duration::from_secs(32)))
+    }
+
+    async fn delete(cx: &mut ReconcileContext, claim: &mut Claimed<ObjectEntry>) -> Result<()> {
+        let (client, Some(key)) = (claim.client(), claim.target.object.clone().map(object_key)) else { return Ok(()) };
+        let Some(object) = client.object(P::TYPE, &key).await? else { return Ok(()) };
+        let mut live = entries::read(P::LAYOUT, &object);
+        let Some(part) = claim.entry.owned(Some(&live)) else { return Ok(()) };
+        let had_some = !part.of(&live).is_empty();
+        live.retain(|name, _| !part.covers(name));
+        if !part.merges || had_some && live.is_empty() {
+            P::before_delete(client, &key).await?;
+            client.delete_object(P::TYPE, &key, index_of(&object)).await.map_err(refused_deletion)?;
+        } else if had_some {
+            put::<P>(client, &key, Some(object), &live).await?;
+        }
+        cx.acted("Deleted", format!("Deleted {}{}", if part.merges { "its keys of " } else { "" }, claim.target.what));
+        Ok(())
+    }
+}
+
+impl<P: Plain> State<Objects<P>> {
+    fn entry(&self) -> Option<&ObjectEntry> {
+        Some(&self.claim.entry).filter(|_| self.claim.standing != Standing::Unowned)
+    }
+
+    fn live(&self) -> Option<Entries> {
+        self.observed.as_ref().map(|object| entries::read(P::LAYOUT, object))
+    }
+
+    fn decide(&self) -> Decision {
+        let Desired { wanted, policy, retry } = &self.desired;
+        decide(wanted, *policy, self.entry(), retry.as_ref(), self.live().as_ref())
+    }
+
+    /// Writes and reads back. An older Nomad drops a field that it does not know, and writing it again would not help.
+    async fn write(
+        &mut self,
+        cx: &mut ReconcileContext,
+        target: &Entries,
+        digest: &str,
+        memory: &mut Memory,
+    ) -> Result<()> {
+        let (client, key) = (self.claim.client(), &self.desired.wanted.key);
+        let attempt = |object: &Option<Value>| Some((digest.to_owned(), object.as_ref().map_or(0, index_of)));
+        let before = self.live().unwrap_or_default();
+        if memory.futile != attempt(&self.observed) {
+            put::<P>(client, key, self.observed.clone(), target).await?;
+            self.observed = client.object(P::TYPE, key).await?;
+        }
+        let after = self.live().unwrap_or_default();
+        let dropped = entries::differing(&after, target);
+        let is_known =
+            |name: &String| after.contains_key(name) || before.contains_key(name) || entries::is_in_map(name);
+        if dropped.is_empty() {
+            return Ok(());
+        } else if self.observed.is_none() || dropped.iter().any(is_known) {
+            return Err(Outcome::raced("The object in Nomad"));
+        }
+        memory.futile = attempt(&self.observed);
+        // The object is ours all the same, and the next spec must be able to change it.
+        let applied = Some(Part { digest: self.claim.entry.digest(&after), ..Part::default() });
+        self.claim.store(cx, ObjectEntry { applied, ..self.claim.entry.clone() }).await?;
+        Err(Reason::InvalidSpec
+            .because(format!("This Nomad does not keep {}; upgrade it, or remove the field", list(&dropped))))
+    }
+}
+
+fn object_key(held: InventoryEntry) -> ObjectKey {
+    ObjectKey { namespace: held.namespace, name: held.id }
+}
+
+fn target<P: Plain>(key: ObjectKey, access: &Access) -> Result<Target> {
+    P::require_granted(access, &key)?;
+    let (claim, what) = (claim_key(P::TYPE, &key), P::TYPE.describe(&key));
+    Ok(Target { key: claim, what, object: Some(InventoryEntry { namespace: key.namespace, id: key.name }) })
+}
+
+async fn put<P: Plain>(client: &Client, key: &ObjectKey, object: Option<Value>, target: &Entries) -> Result<()> {
+    let mut object = object.unwrap_or_else(|| json!({}));
+    entries::write(P::LAYOUT, target, &mut object);
+    Ok(client.put_object(P::TYPE, key, object).await?)
+}
+
+/// Nomad says with a 500 that something still uses the object, and nothing tells when that ends.
+fn refused_deletion(error: nomad::Error) -> Outcome {
+    error.words().map_or_else(|| error.clone().into(), |words| blocked(format!("Nomad refused: {words}")))
+}
+
+pub fn blocked(message: String) -> Outcome {
+    Reason::DeletionBlocked.because(message).recheck_in(Duration::from_secs(2))
+}
