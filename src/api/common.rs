@@ -143,13 +143,10 @@ pub struct CommonStatus {
     /// The `metadata.generation` that this status describes; -1 until the operator has seen it.
     pub observed_generation: Option<i64>,
     /// The last value of the `reconcile.fluxcd.io/requestedAt` annotation that was handled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_reconcile_at: Option<String>,
     /// Names what was last applied.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     /// A copy of the operator's `nomad-operator.dev/holdings` annotation, which `kubectl replace` would drop.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub holdings: Option<String>,
     /// `Ready` is always present. `Reconciling`, `Stalled` and `Drifted` are present while true.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -7,7 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::common::CommonStatus;
+use super::CommonStatus;
 
 pub const KIND: &str = "NomadConnection";
 
@@ -93,9 +93,7 @@ pub struct ConnectionStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// Nomad's version, if the token may read it (`agent` read).
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// The RPC address of the region's leader.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub leader: Option<String>,
 }

@@ -1,9 +1,12 @@
 //! Types that the kinds share: references, policies, conditions and annotation names.
 
-pub mod common;
+mod common;
 pub mod connection;
 pub mod duration;
-pub mod outcome;
+mod outcome;
+
+pub use common::*;
+pub use outcome::*;
 
 pub const GROUP: &str = "nomad-operator.dev";
 pub const VERSION: &str = "v1alpha1";

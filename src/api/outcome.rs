@@ -1,4 +1,4 @@
-//! What a pass concludes about a resource. The driver turns it into conditions.
+//! What a reconcile concludes about a resource. The controller turns it into conditions.
 
 use std::time::Duration;
 
@@ -89,7 +89,7 @@ pub enum Next {
     After(Duration),
     /// Later each time: the cause may go away without a signal.
     Backoff,
-    /// Another writer got in first. The pass starts over, and the verdict is shown only if that
+    /// Another writer got in first. The reconcile starts over, and the outcome is shown only if that
     /// keeps happening.
     Again,
 }
@@ -168,5 +168,10 @@ impl std::fmt::Display for Outcome {
 
 impl std::error::Error for Outcome {}
 
-/// The error is the verdict that ends the pass early.
+/// The error is the outcome that ends the reconcile early.
 pub type Result<T> = std::result::Result<T, Outcome>;
+
+/// What an `async fn` in a trait returns, if its future must be able to move between threads.
+pub trait Async<T>: Future<Output = Result<T>> + Send {}
+
+impl<T, F: Future<Output = Result<T>> + Send> Async<T> for F {}

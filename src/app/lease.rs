@@ -1,7 +1,7 @@
 //! Leader election on a Lease.
 //!
 //! No replica compares its clock with another's. A standby takes the lease once it has seen the same
-//! version for nine tenths of the lease's duration. The leader's fence closes after six tenths,
+//! version for nine tenths of the lease's duration. The leader's leader guard closes after six tenths,
 //! counted from before it sent its last renewal, which leaves time for writes already under way.
 
 use std::time::{Duration, Instant};

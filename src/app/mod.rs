@@ -9,17 +9,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use anyhow::{Context as _, anyhow, bail};
+use anyhow::{Context as _, bail};
 use futures::{FutureExt, StreamExt};
-use kube::api::{ApiResource, ListParams};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use self::lease::Elector;
+use crate::api::connection;
 use crate::connection::{DefaultConnection, Registry};
 use crate::controller::{Controller, Events, Reconciler, Shared};
-use crate::k8s::{self, Scope, SourceKind, Sources, Store};
+use crate::k8s::{self, Caches};
 use crate::kinds;
 use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
@@ -98,11 +97,9 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
 
     let client = k8s::client().await?;
-    let (scope, leader_guard) = (Scope(options.namespaces.clone()), LeaderGuard::default());
+    let caches = Caches::new(client.clone(), Hub::new(Queue::new(options.concurrency)), options.namespaces.clone());
     let kinds: Vec<Reconciler> = kinds::all().into_iter().map(|kind| kind.reconciler).collect();
-    let hub = Hub::new(Queue::new(options.concurrency));
-    let store = Arc::new(Store::new(hub.clone()));
-    let sources = Arc::new(Sources::new(client.clone(), hub.clone()));
+    let leader_guard = LeaderGuard::default();
 
     let mut users = options.default_connection_namespaces.clone();
     if users.is_empty() {
@@ -110,18 +107,12 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     }
     let default =
         DefaultConnection::from_env(options.nomad_token_file.clone(), options.nomad_ui_address.clone(), users);
-    let connections =
-        Registry::new(hub.clone(), store.clone(), sources.clone(), scope.clone(), leader_guard.clone(), default).await;
-    let connections = connections.map_err(|cause| anyhow!("the default connection is set up wrongly: {cause}"))?;
-
-    let connections = Arc::new(connections);
+    let connections = Registry::new(caches.clone(), leader_guard.clone(), default).await;
+    let connections = Arc::new(connections.context("the default connection is set up wrongly")?);
     // On a standby too, so that it does not take over with a token that has been revoked.
     tasks.spawn(connections.clone().follow_default_files());
 
-    let unavailable = unavailable_kinds(&client, &kinds, &scope).await?;
-    let watches = start_watches(tasks, &client, &kinds, &scope, &store, &sources);
-    let awaited = watches.into_iter().filter(|(kind, _)| !unavailable.contains(&kind.as_str()));
-    futures::future::try_join_all(awaited.map(|(_, listed)| listed)).await?;
+    fill(&caches, &kinds, tasks).await?;
     ready.store(true, Relaxed);
     tracing::info!("caches are filled");
 
@@ -134,88 +125,28 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
         .lease_duration
         .map(|duration| Elector::new(client.clone(), lease, identity, duration, leader_guard.clone()));
     let (installation, resync_interval) = (options.installation.clone(), options.resync_interval);
-    let shared = Shared {
-        kube: client,
-        hub,
-        store,
-        sources,
-        connections,
-        events,
-        leader_guard,
-        kinds,
-        installation,
-        resync_interval,
-    };
+    let shared = Shared { caches, connections, events, leader_guard, kinds, installation, resync_interval };
     Ok((Controller::new(shared), elector))
 }
 
-/// The kinds whose CRD or permission is missing. They do not hold up the rest, because CRDs and
-/// roles that were made for an earlier release lack the newer kinds. Their watches keep trying.
-async fn unavailable_kinds(
-    client: &kube::Client,
-    kinds: &[Reconciler],
-    scope: &Scope,
-) -> anyhow::Result<Vec<&'static str>> {
+/// A kind whose CRD or permission is missing does not hold up the rest, because CRDs and roles that
+/// were made for an earlier release lack the newer kinds.
+async fn fill(caches: &Caches, kinds: &[Reconciler], tasks: &mut JoinSet<()>) -> anyhow::Result<()> {
     const INSTALL: &str = "run: nomad-operator crds | kubectl apply --server-side -f -";
-    let places = kinds.iter().flat_map(|kind| scope.watches().into_iter().map(move |namespace| (kind, namespace)));
-    let mut lists = futures::stream::iter(places)
-        .map(async |(kind, namespace)| {
-            let api = k8s::api::<true>(client, &kind.resource, namespace.as_deref());
-            (kind, k8s::call(api.list(&ListParams::default().limit(1))).await)
-        })
-        .buffered(16);
-    let mut unavailable = Vec::new();
-    while let Some((kind, listed)) = lists.next().await {
-        let is_essential = kind.name == crate::api::connection::KIND;
-        let cause = match listed {
-            Ok(_) => continue,
-            Err(k8s::Error::NotFound) if is_essential => bail!("the CRDs are not installed; {INSTALL}"),
-            Err(k8s::Error::NotFound) => format!("its CRD is not installed; {INSTALL}"),
-            Err(k8s::Error::Forbidden(cause)) if !is_essential => cause,
-            Err(_) => break,
+    let mut lists = Vec::new();
+    for Reconciler { name, resource, .. } in kinds {
+        let ends_wait: &[u16] = if *name == connection::KIND { &[404] } else { &[403, 404] };
+        lists.extend(caches.watch(tasks, name, resource, ends_wait).into_iter().map(|list| (*name, list)));
+    }
+    lists.extend(caches.watch_sources(tasks).into_iter().map(|list| ("", list)));
+    for (kind, list) in lists {
+        let cause = match list.await? {
+            None => continue,
+            Some(_) if kind == connection::KIND => bail!("the CRDs are not installed; {INSTALL}"),
+            Some(status) if status.code == 404 => format!("its CRD is not installed; {INSTALL}"),
+            Some(status) => status.message,
         };
-        tracing::warn!(kind = kind.name, "this kind is not served for now: {cause}");
-        unavailable.push(kind.name);
+        tracing::warn!(kind, "this kind is not served for now: {cause}");
     }
-    Ok(unavailable)
-}
-
-fn start_watches(
-    tasks: &mut JoinSet<()>,
-    client: &kube::Client,
-    kinds: &[Reconciler],
-    scope: &Scope,
-    store: &Arc<Store>,
-    sources: &Arc<Sources>,
-) -> Vec<(String, oneshot::Receiver<()>)> {
-    let mut listed = Vec::new();
-    let mut signal = |resource: &ApiResource| {
-        let (sender, receiver) = oneshot::channel();
-        listed.push((resource.kind.clone(), receiver));
-        sender
-    };
-    for namespace in scope.watches() {
-        for kind in kinds {
-            let follower = store.clone().follower(kind.name, namespace.clone());
-            tasks.spawn(k8s::follow(
-                client.clone(),
-                kind.resource.clone(),
-                namespace.clone(),
-                signal(&kind.resource),
-                follower,
-            ));
-        }
-        // A Role cannot grant namespaces, so their labels are known only to a cluster-wide operator.
-        let labels = scope.is_cluster_wide().then_some(SourceKind::Namespace);
-        for kind in [SourceKind::ConfigMap, SourceKind::Secret].into_iter().chain(labels) {
-            tasks.spawn(k8s::follow(
-                client.clone(),
-                kind.resource(),
-                namespace.clone(),
-                signal(&kind.resource()),
-                sources.clone().follower(kind),
-            ));
-        }
-    }
-    listed
+    Ok(())
 }

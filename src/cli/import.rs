@@ -6,8 +6,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use super::destination::Destination;
 use super::output::progress;
 use super::target::Target;
-use crate::api::outcome::Reason;
-use crate::managed::commands::{Commands, Imported, Selection};
+use crate::api::Reason;
+use crate::managed::{Commands, Imported, Selection};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,10 +36,14 @@ pub struct Args {
 }
 
 /// Each kind that can be imported, with the names that `--kind` takes for it.
-fn importable() -> impl Iterator<Item = (&'static str, &'static dyn Commands, PossibleValue)> {
+fn importable() -> impl Iterator<Item = (&'static str, Commands, PossibleValue)> {
     crate::kinds::all().into_iter().filter_map(|kind| {
-        let (first, aliases) = kind.commands?.names().split_first()?;
-        Some((kind.name(), kind.commands?, PossibleValue::new(first).aliases(aliases).alias(kind.name())))
+        let (first, aliases) = kind.commands?.names.split_first()?;
+        Some((
+            kind.reconciler.name,
+            kind.commands?,
+            PossibleValue::new(first).aliases(aliases).alias(kind.reconciler.name),
+        ))
     })
 }
 
@@ -62,12 +66,12 @@ pub async fn main(mut args: Args) -> anyhow::Result<()> {
 
     let (bar, mut all) = (progress("Reading each {msg} ({elapsed})"), Imported::default());
     for (kind, commands, names) in importable() {
-        let is_default = args.kinds.is_empty() && commands.is_imported_by_default(&selection);
+        let is_default = args.kinds.is_empty() && (commands.is_imported_by_default)(&selection);
         if !is_default && !args.kinds.iter().any(|given| names.matches(given, true)) {
             continue;
         }
         bar.set_message(kind);
-        match commands.import(&access, &selection).await {
+        match (commands.import)(&access, &selection).await {
             Ok(Imported { manifests, owned, notes, failures }) => {
                 all.manifests.extend(manifests);
                 all.owned += owned;

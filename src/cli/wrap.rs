@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::destination::Destination;
 use super::output::read;
-use crate::api::outcome::Reason;
+use crate::api::Reason;
 use crate::jobspec::variables::{Values, read_file};
 use crate::jobspec::wrap::Jobspec;
 use crate::manifest::resource_name;
@@ -96,7 +96,7 @@ pub fn main(args: &Args) -> anyhow::Result<()> {
 }
 
 /// Nomad's CLI reads from the working folder, and most people expect the jobspec's.
-fn read_beside(jobspec: &Path, file: &str) -> crate::api::outcome::Result<Option<Vec<u8>>> {
+fn read_beside(jobspec: &Path, file: &str) -> crate::api::Result<Option<Vec<u8>>> {
     for path in [PathBuf::from(file), jobspec.with_file_name(file)] {
         match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}

@@ -9,15 +9,15 @@ use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client};
 use crate::text::digest;
 
 pub const PREFIX: &str = "nomad-operator/";
-/// The sort of claim that a resource has many of, so that any change to one wakes it.
-pub const NODE_SORT: &str = "node";
-pub const JOB_SORT: &str = "job";
+/// The folder of the nodes' claims. A resource has many of them, so a change to any wakes it.
+pub const NODE_CLAIMS: &str = "node";
+pub const JOB_CLAIMS: &str = "job";
 /// The Nomad namespace for claims on what is in none.
 pub const CLUSTER_NAMESPACE: &str = "default";
 const FORMAT: &str = "1";
@@ -31,12 +31,12 @@ pub struct ClaimKey {
 
 impl ClaimKey {
     /// A variable's path may not hold a dot, so the object's name is hashed.
-    pub fn new(sort: &str, namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.to_owned(), path: format!("{PREFIX}{sort}/{}", digest(name)) }
+    pub fn new(folder: &str, namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.to_owned(), path: format!("{PREFIX}{folder}/{}", digest(name)) }
     }
 
-    pub fn cluster_wide(sort: &str, name: &str) -> Self {
-        Self::new(sort, CLUSTER_NAMESPACE, name)
+    pub fn cluster_wide(folder: &str, name: &str) -> Self {
+        Self::new(folder, CLUSTER_NAMESPACE, name)
     }
 }
 
@@ -70,9 +70,9 @@ impl<T: Default + DeserializeOwned + PartialEq + Serialize> Claim<T> {
             .map_or_else(|| Ok(Self::absent(key)), |variable| Self::open(&variable))
     }
 
-    /// Those of one sort in a Nomad namespace, which may be `*`.
-    pub async fn read_all(client: &Client, namespace: &str, sort: &str) -> Result<Vec<Self>> {
-        let listed = client.variables(namespace, &format!("{PREFIX}{sort}/"), None).await?.items;
+    /// Those of one folder in a Nomad namespace, which may be `*`.
+    pub async fn read_all(client: &Client, namespace: &str, folder: &str) -> Result<Vec<Self>> {
+        let listed = client.variables(namespace, &format!("{PREFIX}{folder}/"), None).await?.items;
         let keys: Vec<ClaimKey> =
             listed.into_iter().map(|it| ClaimKey { namespace: it.namespace, path: it.path }).collect();
         futures::stream::iter(keys).map(|key| Self::read(client, key)).buffered(16).try_collect().await

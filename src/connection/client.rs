@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::nomad::jobs::Job;
 use crate::nomad::schema::{Field, Step};
 use crate::nomad::variables::Variable;
@@ -51,12 +51,12 @@ impl Connection {
         }
     }
 
-    /// Every cluster-wide claim of one sort, for one list and a read of each that has changed.
+    /// Every cluster-wide claim in one folder, for one list and a read of each that has changed.
     pub async fn cluster_claims<T: Default + DeserializeOwned + PartialEq + Serialize>(
         &self,
-        sort: &str,
+        folder: &str,
     ) -> Result<Vec<Claim<T>>> {
-        let prefix = format!("{PREFIX}{sort}/");
+        let prefix = format!("{PREFIX}{folder}/");
         let mut cache = self.cluster_claims.lock().await;
         let listed = self.client.variables(CLUSTER_NAMESPACE, &prefix, None).await?.items;
         let listed: HashMap<String, u64> = listed.into_iter().map(|claim| (claim.path, claim.modify_index)).collect();

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use futures::future::select_all;
 use tokio::sync::{Notify, watch};
 
-use super::claim::{NODE_SORT, PREFIX};
+use super::claim::{NODE_CLAIMS, PREFIX};
 use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
 use crate::backoff;
 use crate::metrics::METRICS;
@@ -78,7 +78,7 @@ impl Feeder {
             let client = self.client.clone();
             async move {
                 let listed = client.variables("*", PREFIX, wait).await?;
-                let of_nodes = format!("{PREFIX}{NODE_SORT}/");
+                let of_nodes = format!("{PREFIX}{NODE_CLAIMS}/");
                 let of_nodes = listed.items.iter().filter(|claim| claim.path.starts_with(&of_nodes));
                 let whole = whole_list(of_nodes.map(|claim| fingerprint((&claim.path, claim.modify_index))));
                 let mut listed = listed.map(|claim| Listing {

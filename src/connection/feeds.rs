@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use super::checks::CheckPoller;
 use super::feeder::{Feeder, JobFeed};
 use super::mirror::Mirror;
-use crate::api::outcome::{Next, Outcome, Result};
+use crate::api::{Next, Outcome, Result};
 use crate::nomad;
 use crate::nomad::objects::ObjectType;
 
@@ -46,7 +46,7 @@ impl Feeds {
     pub(super) fn retire(&self) {
         self.tasks.lock().take();
         let gone = || Err(nomad::Error::Unreachable("the connection was changed or removed".to_owned()));
-        // Frees any pass that waits for a first answer.
+        // Frees any reconcile that waits for a first answer.
         self.claims.get().map(|claims| claims.set_health(gone()));
         self.jobs.get().map(|jobs| jobs.mirror.set_health(gone()));
     }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kube::core::{Selector, SelectorExt};
-
 use reqwest::Url;
 
 use super::Connection;
 use crate::api::connection::Grant;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::nomad::Client;
 
 const DEFAULT_KINDS: [&str; 2] = ["NomadJob", "NomadVariable"];

@@ -1,6 +1,6 @@
-//! What a change feed last heard about each object of one sort.
+//! What a change feed last heard about each object of one type.
 //!
-//! A mirror only wakes resources and lets a pass skip its reads. No write is ever based on it.
+//! A mirror only wakes resources and lets a reconcile skip its reads. No write is ever based on it.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -50,11 +50,11 @@ pub(super) struct Listing {
     pub activity: u64,
 }
 
-/// What a pass read from Nomad itself.
+/// What a reconcile read from Nomad itself.
 #[derive(Clone, Copy)]
 pub struct Seen {
     pub version: u64,
-    /// [`Mirror::activity`] from before the reads, if the verdict depends on the object's state.
+    /// [`Mirror::activity`] from before the reads, if the outcome depends on the object's state.
     pub activity: Option<u64>,
     pub at: Instant,
 }

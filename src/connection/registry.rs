@@ -9,13 +9,12 @@ use parking_lot::Mutex;
 use super::feeder::Feeder;
 use super::grants::{Access, granted};
 use super::{Connection, DefaultConnection, Feeds, settings};
-use crate::api::common::ConnectionRef;
 use crate::api::connection::{ConnectionSpec, Grant, KIND};
-use crate::api::outcome::{Outcome, Reason, Result};
-use crate::k8s::{Scope, SourceKey, SourceKind, Sources, Store};
+use crate::api::{ConnectionRef, Outcome, Reason, Result};
+use crate::k8s::{Caches, SourceKey, SourceKind, Store};
 use crate::leader_guard::LeaderGuard;
 use crate::nomad::{Client, Settings};
-use crate::workqueue::{Hub, Key, Priority, Topic, Watch};
+use crate::workqueue::{Key, Priority, Topic, Watch};
 
 /// No NomadConnection's label can be this, since those hold a slash.
 const DEFAULT: &str = "default";
@@ -30,10 +29,7 @@ pub enum Purpose {
 }
 
 pub struct Registry {
-    hub: Arc<Hub>,
-    store: Arc<Store>,
-    sources: Arc<Sources>,
-    scope: Scope,
+    caches: Caches,
     leader_guard: LeaderGuard,
     default: Option<DefaultConnection>,
     default_settings: Mutex<std::result::Result<Settings, String>>,
@@ -70,49 +66,47 @@ fn not_ready(message: String) -> Outcome {
 impl Registry {
     /// Fails if the default connection is set up wrongly.
     pub async fn new(
-        hub: Arc<Hub>,
-        store: Arc<Store>,
-        sources: Arc<Sources>,
-        scope: Scope,
+        caches: Caches,
         leader_guard: LeaderGuard,
         default: Option<DefaultConnection>,
-    ) -> std::result::Result<Self, String> {
+    ) -> anyhow::Result<Self> {
         let settings = match &default {
-            Some(default) => default.load().await?,
+            Some(default) => default.load().await.map_err(anyhow::Error::msg)?,
             None => Settings::default(),
         };
-        Client::new(&settings, leader_guard.clone())?;
+        Client::new(&settings, leader_guard.clone()).map_err(anyhow::Error::msg)?;
         let default_settings = Mutex::new(Ok(settings));
-        Ok(Self { hub, store, sources, scope, leader_guard, default, default_settings, known: Mutex::default() })
+        Ok(Self { caches, leader_guard, default, default_settings, known: Mutex::default() })
     }
 
     pub async fn access(
         &self,
         watch: &Watch,
-        user: &Key,
         reference: Option<&ConnectionRef>,
         purpose: Purpose,
     ) -> Result<Connected> {
-        let Some(reference) = reference else { return self.default_access(watch, user) };
-        let key = Key::new(KIND, reference.namespace.as_deref().unwrap_or(&user.namespace), &reference.name);
+        let Some(reference) = reference else { return self.default_access(watch) };
+        let key = Key::new(KIND, reference.namespace.as_deref().unwrap_or(&watch.key().namespace), &reference.name);
         let label = label(&key);
         watch.on(Store::topic(&key));
         watch.on(topic(&label));
         let remembered = self.known.lock().get(&label).filter(|_| purpose == Purpose::CleanUp).cloned();
 
-        let Some(object) = self.store.get(&key) else {
+        let Some(object) = self.caches.store.get(&key) else {
             if let Some(known) = remembered {
-                let nomad_namespaces = self.authorise(watch, user, &key, &known.grants).await?;
+                let nomad_namespaces = self.authorise(watch, &key, &known.grants).await?;
                 return Ok(known.for_user(None, nomad_namespaces));
             }
             self.retire(&label);
-            return Err(not_ready(match self.scope.contains(&key.namespace) {
-                true => format!("{key} does not exist; create it, or correct spec.connectionRef"),
-                false => format!("{key} is in a namespace that the operator does not watch"),
-            }));
+            return Err(not_ready(
+                match self.caches.is_cluster_wide() || self.caches.namespaces.contains(&key.namespace.to_string()) {
+                    true => format!("{key} does not exist; create it, or correct spec.connectionRef"),
+                    false => format!("{key} is in a namespace that the operator does not watch"),
+                },
+            ));
         };
         let spec: ConnectionSpec = object.spec().map_err(|_| not_ready(format!("{key} is invalid; see its status")))?;
-        let nomad_namespaces = self.authorise(watch, user, &key, &spec.grants).await?;
+        let nomad_namespaces = self.authorise(watch, &key, &spec.grants).await?;
         let ui_address = spec.ui_address.clone();
         let known = match (self.open(watch, &key, spec).await, remembered) {
             (Ok(known), _) | (Err(_), Some(known)) => known,
@@ -131,7 +125,7 @@ impl Registry {
         let label = label(key);
         watch.on(topic(&label));
         let opened =
-            settings::of(&spec, |name| async move { self.sources.require(watch, &name).await }, &key.namespace)
+            settings::of(&spec, |name| async move { self.caches.sources.require(watch, &name).await }, &key.namespace)
                 .await
                 .and_then(|settings| {
                     let built = self.reuse_or_build(&label, settings, "default", spec.grants);
@@ -145,7 +139,8 @@ impl Registry {
         })
     }
 
-    fn default_access(&self, watch: &Watch, user: &Key) -> Result<Connected> {
+    fn default_access(&self, watch: &Watch) -> Result<Connected> {
+        let user = watch.key();
         watch.on(topic(DEFAULT));
         let Some(default) = &self.default else {
             let message = "The operator has no default connection; set spec.connectionRef, or start it with NOMAD_ADDR";
@@ -164,25 +159,20 @@ impl Registry {
         Ok(known.for_user(default.ui_address.clone(), None))
     }
 
-    async fn authorise(
-        &self,
-        watch: &Watch,
-        user: &Key,
-        connection: &Key,
-        grants: &[Grant],
-    ) -> Result<Option<Vec<String>>> {
+    async fn authorise(&self, watch: &Watch, connection: &Key, grants: &[Grant]) -> Result<Option<Vec<String>>> {
+        let user = watch.key();
         if user.namespace == connection.namespace {
             return Ok(None);
         }
         let has_selector = grants.iter().any(|grant| grant.namespace_selector.is_some());
         let mut labels: Option<BTreeMap<String, String>> = None;
-        if has_selector && self.scope.is_cluster_wide() {
+        if has_selector && self.caches.is_cluster_wide() {
             let namespace =
-                self.sources.get(watch, &SourceKey::new(SourceKind::Namespace, "", &user.namespace)).await?;
+                self.caches.sources.get(watch, &SourceKey::new(SourceKind::Namespace, "", &user.namespace)).await?;
             let text = |(name, value): (&String, &Vec<u8>)| (name.clone(), String::from_utf8_lossy(value).into_owned());
             labels = namespace.map(|namespace| namespace.data.iter().map(text).collect());
         }
-        let hint = match has_selector && !self.scope.is_cluster_wide() {
+        let hint = match has_selector && !self.caches.is_cluster_wide() {
             true => " by name (namespaceSelector needs an operator that watches the whole cluster)",
             false => "",
         };
@@ -211,10 +201,11 @@ impl Registry {
                 // The old connection's users must move to the new one's feeds.
                 if let Some(old) = old {
                     old.feeds.retire();
-                    self.hub.publish(topic(label), Priority::Resync);
+                    self.caches.hub.publish(topic(label), Priority::Resync);
                 }
                 let connection = Connection::new(client.clone(), settings, namespace.to_owned());
-                let feeder = Feeder { client, hub: self.hub.clone(), label: label.to_owned(), topic: topic(label) };
+                let feeder =
+                    Feeder { client, hub: self.caches.hub.clone(), label: label.to_owned(), topic: topic(label) };
                 (Arc::new(connection), Arc::new(Feeds::new(feeder)))
             }
         };
@@ -229,7 +220,7 @@ impl Registry {
 
     /// Drops the connections that no resource refers to any more.
     pub fn sweep(&self) {
-        self.known.lock().retain(|label, _| self.hub.has_subscribers(topic(label)));
+        self.known.lock().retain(|label, _| self.caches.hub.has_subscribers(topic(label)));
     }
 
     /// Picks up rotated files. Kubernetes swaps a mounted Secret by a symlink, so this reads the
@@ -241,7 +232,7 @@ impl Registry {
             let loaded = default.load().await;
             if std::mem::replace(&mut *self.default_settings.lock(), loaded.clone()) != loaded {
                 tracing::info!("the default connection's files changed");
-                self.hub.publish(topic(DEFAULT), Priority::Resync);
+                self.caches.hub.publish(topic(DEFAULT), Priority::Resync);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::connection::ConnectionSpec;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::k8s::{Source, SourceKey, SourceKind};
 use crate::nomad::Settings;
 

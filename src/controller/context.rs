@@ -1,17 +1,16 @@
-//! One pass over one resource: all that a kind may ask of the driver.
+//! One reconcile of one resource: all that a kind may ask of the controller.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use kube::api::Api;
+use serde::de::DeserializeOwned;
 
 use super::Controller;
-use crate::api::annotation;
-use crate::api::common::{CommonSpec, CommonStatus, ConnectionRef};
-use crate::api::outcome::{Next, Reason, Result};
+use crate::api::{CommonSpec, CommonStatus, ConnectionRef, Next, Plan, Reason, Result, annotation};
 use crate::connection::{Connected, Purpose, Registry};
-use crate::k8s::{Lookup, Named, Object, SourceKey, SourceKind, Wire};
+use crate::k8s::{Named, Object, Resource, SourceKey, SourceKind, Wire};
 use crate::leader_guard::LeaderGuard;
 use crate::workqueue::{Key, Watch};
 
@@ -33,24 +32,27 @@ pub struct ReconcileContext {
     pub(super) suspension: Option<Suspension>,
     /// Conditions that hold beside `Ready`, each named like its reason, with their messages.
     pub(super) raised: Vec<(Reason, String)>,
-    /// The ConfigMaps and Secrets that the verdict rests on, with their versions.
+    /// The ConfigMaps and Secrets that the outcome rests on, with their versions.
     pub(super) sources: Vec<(SourceKey, String)>,
     /// The holdings annotation, or its copy in the status if it has been stripped.
     pub(super) inventory: Option<String>,
     pub(super) has_acted: bool,
-    /// The verdict is about earlier inputs, so it does not let dependents go ahead.
+    /// The outcome is about earlier inputs, so it does not let dependents go ahead.
     pub is_behind: bool,
+    /// For `status.plan`.
+    pub plan: Option<Plan>,
 }
 
 impl ReconcileContext {
     pub(super) fn new(controller: Arc<Controller>, object: Arc<Object>, api: Api<Wire<false>>) -> Self {
         Self {
-            watch: Watch::new(controller.shared.hub.clone(), object.key.clone()),
+            watch: Watch::new(controller.shared.caches.hub.clone(), object.key.clone()),
             inventory: object
                 .annotation(annotation::INVENTORY)
                 .map(str::to_owned)
                 .or_else(|| object.status::<CommonStatus>().holdings),
             is_behind: false,
+            plan: None,
             object,
             common: CommonSpec::default(),
             now: Timestamp::now(),
@@ -82,7 +84,7 @@ impl ReconcileContext {
         Ok(())
     }
 
-    /// Changes with the resource, and with any source that this pass has read.
+    /// Changes with the resource, and with any source that this reconcile has read.
     pub fn fingerprint(&self) -> impl std::hash::Hash {
         let inventory = (self.object.annotation(annotation::INVENTORY), self.has_finalizer());
         (self.object.request(), self.suspension, inventory, &self.sources)
@@ -93,7 +95,7 @@ impl ReconcileContext {
         self.suspension.is_none()
     }
 
-    /// Ends the pass unless it may write. `change` says what is being held back.
+    /// Ends the reconcile unless it may write. `change` says what is being held back.
     pub fn require_writable(&self, change: &str) -> Result<()> {
         let Some(suspension) = self.suspension else { return Ok(()) };
         Err(suspension.reason().because(format!("{}. Held back: {change}", suspension.explain())))
@@ -120,9 +122,9 @@ impl ReconcileContext {
         self.controller.shared.events.record(&self.object, true, reason, note);
     }
 
-    /// For a kind that has objects of its own in Kubernetes. It must check the fence before each write.
+    /// For a kind that has objects of its own in Kubernetes. It must check the leader guard before each write.
     pub fn kubernetes(&self) -> (kube::Client, LeaderGuard) {
-        (self.controller.shared.kube.clone(), self.controller.shared.leader_guard.clone())
+        (self.controller.shared.caches.client.clone(), self.controller.shared.leader_guard.clone())
     }
 
     /// A resource that is being deleted, and needs the NomadConnection of this resource's name to clean up.
@@ -131,7 +133,7 @@ impl ReconcileContext {
         let uses_it = |other: &Object, to: ConnectionRef| {
             *to.name == *me.name && *to.namespace.as_deref().unwrap_or(&other.key.namespace) == *me.namespace
         };
-        let user = self.controller.shared.store.find(|other| {
+        let user = self.controller.shared.caches.store.find(|other| {
             other.deleted_at.is_some()
                 && other.finalizers.iter().any(|finalizer| finalizer == crate::api::FINALIZER)
                 && other.spec::<CommonSpec>().is_ok_and(|spec| spec.connection_ref.is_some_and(|to| uses_it(other, to)))
@@ -147,16 +149,11 @@ impl ReconcileContext {
     pub async fn connect(&self) -> Result<Connected> {
         let purpose = if self.object.deleted_at.is_some() { Purpose::CleanUp } else { Purpose::Reconcile };
         let reference = self.common.connection_ref.as_ref();
-        let connected = self.connections().access(&self.watch, &self.object.key, reference, purpose).await?;
+        let connected = self.connections().access(&self.watch, reference, purpose).await?;
         if purpose == Purpose::Reconcile {
             connected.feeds.require_reachable().await?;
         }
         Ok(connected)
-    }
-
-    /// A digest of the retry token, which the user may have made any length.
-    pub fn retry_token(&self) -> Option<String> {
-        self.object.annotation(annotation::RETRY).map(crate::text::digest)
     }
 
     /// Brings the next look forward to the end of a pause.
@@ -166,11 +163,23 @@ impl ReconcileContext {
     }
 }
 
-impl Lookup for ReconcileContext {
+impl Resource for ReconcileContext {
+    fn name(&self) -> &str {
+        &self.object.key.name
+    }
+
+    fn spec<T: DeserializeOwned>(&self) -> Result<T> {
+        self.object.spec()
+    }
+
+    fn annotation(&self, name: &str) -> Option<&str> {
+        self.object.annotation(name)
+    }
+
     /// A change to it wakes the resource.
     async fn source(&mut self, kind: SourceKind, name: &str) -> Result<Named> {
         let key = SourceKey::new(kind, &self.object.key.namespace, name);
-        let source = self.controller.shared.sources.require(&self.watch, &key).await?;
+        let source = self.controller.shared.caches.sources.require(&self.watch, &key).await?;
         self.sources.push((key.clone(), source.resource_version.clone()));
         Ok((key, source))
     }

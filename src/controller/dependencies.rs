@@ -1,7 +1,7 @@
 //! `dependsOn`.
 //!
 //! A dependency's status is not enough: after an edit to a ConfigMap it still says Ready, for the
-//! old content, with a current `observedGeneration`. So the driver remembers what each verdict
+//! old content, with a current `observedGeneration`. So the controller remembers what each outcome
 //! rested on, and checks that against the API server before it lets a dependent go ahead.
 
 use std::collections::{HashMap, HashSet};
@@ -9,8 +9,7 @@ use std::collections::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::ReconcileContext;
-use crate::api::common::{CommonSpec, Dependency};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{CommonSpec, Dependency, Outcome, Reason, Result};
 use crate::k8s::{self, Object, SourceKey, Store};
 use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
@@ -23,7 +22,7 @@ struct LastOutcome {
     is_behind: bool,
 }
 
-/// The last verdict on each resource.
+/// The last outcome for each resource.
 #[derive(Default)]
 pub(super) struct LastOutcomes(Mutex<HashMap<Key, LastOutcome>>);
 
@@ -53,7 +52,7 @@ impl LastOutcomes {
 }
 
 impl ReconcileContext {
-    /// [`ReconcileContext::require_dependencies`] for a kind that asks before it plans. A pass that may not write
+    /// [`ReconcileContext::require_dependencies`] for a kind that asks before it plans. A reconcile that may not write
     /// goes ahead, to show its plan.
     pub async fn gate(&self, is_new_revision: bool) -> Result<()> {
         if is_new_revision && self.may_write() { self.require_dependencies().await } else { Ok(()) }
@@ -97,7 +96,7 @@ impl ReconcileContext {
         self.watch.on(topic(key));
         let last = self.controller.outcomes.0.lock().get(key).cloned();
         let (Some(last), Some(kind)) = (last, self.controller.reconciler(key.kind)) else {
-            return Ok(Some(if shared.store.get(key).is_some() { BEHIND } else { "does not exist" }.to_owned()));
+            return Ok(Some(if shared.caches.store.get(key).is_some() { BEHIND } else { "does not exist" }.to_owned()));
         };
         if !last.is_ready {
             return Ok(Some(format!("is not Ready ({})", last.reason.name())));
@@ -110,7 +109,7 @@ impl ReconcileContext {
             return Ok(Some(BEHIND.to_owned()));
         }
         for (source, version) in &last.sources {
-            if source.fetch(shared.kube.clone()).await?.is_none_or(|now| now.resource_version != *version) {
+            if source.fetch(shared.caches.client.clone()).await?.is_none_or(|now| now.resource_version != *version) {
                 return Ok(Some(BEHIND.to_owned()));
             }
         }
@@ -133,8 +132,13 @@ impl ReconcileContext {
                 }
                 if visited.insert(key.clone()) {
                     self.watch.on(Store::topic(&key));
-                    let spec =
-                        self.controller.shared.store.get(&key).and_then(|object| object.spec::<CommonSpec>().ok());
+                    let spec = self
+                        .controller
+                        .shared
+                        .caches
+                        .store
+                        .get(&key)
+                        .and_then(|object| object.spec::<CommonSpec>().ok());
                     reached_from.insert(key.clone(), from.clone());
                     pending.push((key, spec.unwrap_or_default().depends_on));
                 }

@@ -1,8 +1,7 @@
 //! What becomes of a change that was made outside Git. Every kind asks here, and reports here.
 
 use super::ReconcileContext;
-use crate::api::annotation;
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason, annotation};
 use crate::metrics::METRICS;
 
 impl ReconcileContext {
@@ -19,7 +18,7 @@ impl ReconcileContext {
         self.raised.iter().any(|(reason, _)| *reason == Reason::Drifted)
     }
 
-    /// Reports an outside change and returns the verdict for leaving it, under `driftPolicy: Warn`.
+    /// Reports an outside change and returns the outcome for leaving it, under `driftPolicy: Warn`.
     pub fn tolerate_drift(&mut self, change: &str) -> Outcome {
         self.report_drift(change);
         Reason::Drifted.because(format!(

@@ -1,4 +1,4 @@
-//! Kubernetes events. They are sent in the background, and dropped before they would hold up a pass.
+//! Kubernetes events. They are sent in the background, and dropped before they would hold up a reconcile.
 //!
 //! kube's recorder folds events by reason and keeps the first note, which would hide which field
 //! each repair put back.

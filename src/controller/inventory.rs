@@ -12,10 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::ReconcileContext;
-use crate::api::outcome::{Next, Outcome, Reason, Result};
-use crate::api::{FINALIZER, annotation};
+use crate::api::{FINALIZER, Next, Outcome, Reason, Result, annotation};
 use crate::connection::Connection;
-use crate::k8s::{self, Object};
+use crate::k8s::{self, Object, Resource};
 
 /// How long deleting an `Orphan` resource waits for a Nomad that does not answer.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(30);
@@ -90,7 +89,7 @@ impl ReconcileContext {
         if self.has_finalizer() { Ok(()) } else { self.patch_inventory(true, None).await }
     }
 
-    /// Takes one object out of the holdings, and the finalizer with the last.
+    /// Takes one object out of the inventory, and the finalizer with the last.
     pub async fn release(&mut self, connection: &Connection, object: Option<&InventoryEntry>) -> Result<()> {
         let mut objects = self.held();
         let Some(position) = objects.iter().position(|held| Some(held) == object) else { return Ok(()) };
@@ -119,7 +118,7 @@ impl ReconcileContext {
             "annotations": {annotation::INVENTORY: inventory},
         }}));
         self.require_leader()?;
-        let store = &self.controller.shared.store;
+        let store = &self.controller.shared.caches.store;
         match k8s::call(self.api.patch(&key.name, &PatchParams::default(), &patch)).await {
             Ok(wire) => {
                 store.refresh(Object::new(key.kind, wire.clone()));
@@ -161,7 +160,7 @@ impl ReconcileContext {
     pub(super) async fn finish_deletion(&mut self, cleaned: Result<()>) -> Result<()> {
         let Err(outcome) = cleaned else {
             return match self.let_go().await {
-                Err(_) if self.controller.shared.store.get(&self.object.key).is_none() => Ok(()),
+                Err(_) if self.controller.shared.caches.store.get(&self.object.key).is_none() => Ok(()),
                 other => other,
             };
         };

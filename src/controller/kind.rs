@@ -1,4 +1,4 @@
-//! What a kind gives the driver.
+//! What a kind gives the controller.
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
@@ -13,33 +13,33 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::ReconcileContext;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Async, Outcome, Reason};
 
-/// A pass cut off here is no worse than a crash, which every kind has to survive anyway.
+/// A reconcile cut off here is no worse than a crash, which every kind has to survive anyway.
 const DEADLINE: Duration = Duration::from_secs(90);
 
 pub trait Kind: 'static {
     const NAME: &'static str;
     type Resource: CustomResourceExt;
-    /// Starts as the stored status. The driver sets the conditions and the fields that echo the request.
+    /// Starts as the stored status. The controller sets the conditions and the fields that echo the request.
     type Status: Default + DeserializeOwned + Serialize + Send;
-    /// Kept from pass to pass while the process lives.
+    /// Kept from one reconcile to the next while the process lives.
     type Memory: Default + Send;
 
-    /// Either side of the result is the verdict; the error is the way to leave early.
+    /// Either side of the result is the outcome; the error is the way to leave early.
     fn reconcile(
         cx: &mut ReconcileContext,
         status: &mut Self::Status,
         memory: &mut Self::Memory,
-    ) -> impl Future<Output = Result<Outcome>> + Send;
+    ) -> impl Async<Outcome>;
 
     /// Runs for a deleted resource that has the finalizer. `Ok` lets it go.
-    fn clean_up(cx: &mut ReconcileContext, status: &mut Self::Status) -> impl Future<Output = Result<()>> + Send;
+    fn clean_up(cx: &mut ReconcileContext, status: &mut Self::Status) -> impl Async<()>;
 }
 
 pub(super) type Memory = Option<Box<dyn Any + Send>>;
 
-/// The verdict, or `None` if the resource has been let go, and the status as the kind left it.
+/// The outcome, or `None` if the resource has been let go, and the status as the kind left it.
 type Ran = (Option<Outcome>, Value);
 
 /// A [`Kind`] without its types, so that one loop can run them all.
@@ -56,7 +56,10 @@ impl Reconciler {
 }
 
 async fn run<K: Kind>(cx: &mut ReconcileContext, slot: &mut Memory) -> Ran {
-    let mut status: K::Status = cx.object.status();
+    let mut stored: Value = cx.object.status();
+    // A plan says what this very reconcile holds back.
+    stored.as_object_mut().and_then(|fields| fields.remove("plan"));
+    let mut status: K::Status = serde_json::from_value(stored).unwrap_or_default();
     let mut memory: Box<K::Memory> = slot.take().and_then(|kept| kept.downcast().ok()).unwrap_or_default();
     let work = AssertUnwindSafe(work::<K>(cx, &mut status, &mut memory)).catch_unwind();
     let outcome = match tokio::time::timeout(DEADLINE, work).await {
@@ -65,7 +68,9 @@ async fn run<K: Kind>(cx: &mut ReconcileContext, slot: &mut Memory) -> Ran {
             outcome
         }
         Ok(Err(_)) => Some(Reason::Retrying.because("The operator hit a bug; its log has the details").with_backoff()),
-        Err(_) => Some(Reason::NomadUnavailable.because("Nomad is too slow: the pass ran out of time").with_backoff()),
+        Err(_) => {
+            Some(Reason::NomadUnavailable.because("Nomad is too slow: the reconcile ran out of time").with_backoff())
+        }
     };
     (outcome, serde_json::to_value(status).unwrap_or_default())
 }

@@ -28,23 +28,20 @@ use tracing::Instrument;
 use self::dependencies::LastOutcomes;
 use self::kind::Memory;
 use self::status::Counted;
-use crate::api::outcome::{Next, Outcome, State};
+use crate::api::{Next, Outcome, State};
 use crate::connection::Registry;
-use crate::k8s::{self, Object, Sources, Store, Wire};
+use crate::k8s::{self, Caches, Object, Wire};
 use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
-use crate::workqueue::{Hub, Key, Priority, Topic};
+use crate::workqueue::{Key, Priority, Topic};
 
-/// A pass that lost a race starts over this many times before it backs off.
+/// A reconcile that lost a race starts over this many times before it backs off.
 const MAX_ATTEMPTS: usize = 4;
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
-/// What the driver works with.
+/// What the controller works with.
 pub struct Shared {
-    pub kube: kube::Client,
-    pub hub: Arc<Hub>,
-    pub store: Arc<Store>,
-    pub sources: Arc<Sources>,
+    pub caches: Caches,
     pub connections: Arc<Registry>,
     pub events: Events,
     pub leader_guard: LeaderGuard,
@@ -59,7 +56,7 @@ pub struct Controller {
     tracked: Mutex<HashMap<Key, Tracked>>,
 }
 
-/// What is kept about a resource from one pass to the next. Losing it costs only some reads.
+/// What is kept about a resource from one reconcile to the next. Losing it costs only some reads.
 #[derive(Default)]
 struct Tracked {
     uid: u64,
@@ -78,9 +75,9 @@ impl Controller {
         Arc::new(Self { shared, outcomes: LastOutcomes::default(), tracked: Mutex::default() })
     }
 
-    /// Reconciles until `stop`, then gives the passes under way `grace` to finish.
+    /// Reconciles until `stop`, then gives the reconciles under way `grace` to finish.
     pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>, grace: Duration) {
-        let Shared { hub, sources, connections, .. } = &self.shared;
+        let Shared { caches: Caches { hub, sources, .. }, connections, .. } = &self.shared;
         let mut reconciles = JoinSet::new();
         let mut sweeps = tokio::time::interval(Duration::from_secs(60));
         let mut stop = std::pin::pin!(stop);
@@ -109,7 +106,7 @@ impl Controller {
         let mut tracked = self.tracked.lock().remove(&key).unwrap_or_default();
         let mut next = None;
         for attempt in 1..=MAX_ATTEMPTS {
-            next = match (self.shared.store.get(&key), self.reconciler(key.kind)) {
+            next = match (self.shared.caches.store.get(&key), self.reconciler(key.kind)) {
                 (Some(object), Some(kind)) => {
                     Some(self.attempt(kind, object, &mut tracked, attempt == MAX_ATTEMPTS).await)
                 }
@@ -123,10 +120,10 @@ impl Controller {
         if timer.is_some() {
             self.tracked.lock().insert(key.clone(), tracked);
         } else {
-            self.shared.hub.unsubscribe(&key, &tracked.topics, &[]);
-            self.outcomes.forget(&self.shared.hub, &key);
+            self.shared.caches.hub.unsubscribe(&key, &tracked.topics, &[]);
+            self.outcomes.forget(&self.shared.caches.hub, &key);
         }
-        self.shared.hub.queue.finish(&key, timer);
+        self.shared.caches.hub.queue.finish(&key, timer);
     }
 
     async fn attempt(
@@ -145,7 +142,7 @@ impl Controller {
         let mut cx = ReconcileContext::new(self.clone(), object, api);
         let (outcome, details) = (kind.run)(&mut cx, &mut tracked.memory).await;
         let topics = cx.watch.topics();
-        self.shared.hub.unsubscribe(&cx.object.key, &tracked.topics, &topics);
+        self.shared.caches.hub.unsubscribe(&cx.object.key, &tracked.topics, &topics);
         tracked.topics = topics;
 
         let (result, next) = match outcome {
@@ -153,7 +150,7 @@ impl Controller {
             Some(Outcome { next: Next::Again, .. }) if !is_last => ("raced", Next::Again),
             Some(outcome) => match status::report(&mut cx, &outcome, details, &mut tracked.counted).await {
                 Ok(()) => {
-                    self.outcomes.record(&self.shared.hub, &mut cx, &outcome);
+                    self.outcomes.record(&self.shared.caches.hub, &mut cx, &outcome);
                     (result_label(&outcome), cx.next_look(outcome.next))
                 }
                 Err(k8s::Error::NotFound) => ("deleted", Next::OnChange),
@@ -187,7 +184,7 @@ impl Controller {
     }
 
     fn api(&self, kind: &Reconciler, namespace: &str) -> Api<Wire<false>> {
-        k8s::api(&self.shared.kube, &kind.resource, Some(namespace))
+        k8s::api(&self.shared.caches.client, &kind.resource, Some(namespace))
     }
 }
 

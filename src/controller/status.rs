@@ -1,4 +1,4 @@
-//! The one status write that every pass ends in.
+//! The one status write that every reconcile ends in.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 use super::ReconcileContext;
 use super::context::Suspension;
-use crate::api::annotation;
-use crate::api::common::CommonStatus;
-use crate::api::outcome::{Outcome, Reason, State};
+use crate::api::{CommonStatus, Outcome, Reason, State, annotation};
 use crate::k8s::{self, Object};
 use crate::metrics::METRICS;
 use crate::text::clip;
@@ -34,15 +32,9 @@ pub(super) async fn report(
     if let Some(token) = object.annotation(annotation::REQUESTED_AT) {
         status["lastHandledReconcileAt"] = json!(token[..token.floor_char_boundary(512)]);
     }
-    if let Some(fields) = status.as_object_mut() {
-        fields.remove("holdings");
-        fields.extend(
-            cx.inventory
-                .as_ref()
-                .filter(|text| text.len() <= INVENTORY_LIMIT)
-                .map(|text| ("holdings".to_owned(), json!(text))),
-        );
-    }
+    status["holdings"] = json!(cx.inventory.as_ref().filter(|text| text.len() <= INVENTORY_LIMIT));
+    cx.plan.take().inspect(|plan| status["plan"] = json!(plan));
+    drop_nulls(&mut status);
     fit(&mut status);
 
     if status != object.status::<Value>() {
@@ -52,7 +44,7 @@ pub(super) async fn report(
             Patch::Json::<()>(serde_json::from_value(patch).map_err(|error| k8s::Error::Other(error.to_string()))?);
         cx.require_leader()?;
         let written = k8s::call(cx.api.patch_status(&object.key.name, &PatchParams::default(), &patch)).await?;
-        cx.controller.shared.store.refresh(Object::new(object.key.kind, written));
+        cx.controller.shared.caches.store.refresh(Object::new(object.key.kind, written));
         announce(cx, &old, &conditions, outcome);
     }
     let holds = CONDITIONS.map(|name| conditions.iter().any(|c| c.type_ == name && c.status == "True"));
@@ -99,7 +91,7 @@ fn conditions(
     conditions
 }
 
-/// An event for a new reason, unless the pass has already said what it did and all is well.
+/// An event for a new reason, unless the reconcile has already said what it did and all is well.
 fn announce(cx: &ReconcileContext, old: &CommonStatus, conditions: &[Condition], outcome: &Outcome) {
     use Reason::{ConnectionNotReady, Degraded, Drifted, NomadUnavailable, PlacementBlocked, SourceNotFound};
     let is_warning = outcome.reason.state() == State::Stalled
@@ -110,6 +102,15 @@ fn announce(cx: &ReconcileContext, old: &CommonStatus, conditions: &[Condition],
     let ready = &conditions[0];
     if old.condition("Ready").is_none_or(|old| old.reason != ready.reason) && (is_warning || !cx.has_acted) {
         cx.controller.shared.events.record(&cx.object, is_warning, &ready.reason, &ready.message);
+    }
+}
+
+/// The API server drops them too, and the status would then never equal the stored one.
+fn drop_nulls(value: &mut Value) {
+    value.as_array_mut().into_iter().flatten().for_each(drop_nulls);
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| !field.is_null());
+        fields.values_mut().for_each(drop_nulls);
     }
 }
 

@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{InventoryEntry, ReconcileContext};
-use crate::api::common::{CommonSpec, CommonStatus, TakeOverFrom};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{CommonSpec, CommonStatus, Reason, Result, TakeOverFrom};
 use crate::connection::claim::Holder;
 use crate::k8s::Object;
 use crate::text::clip;
@@ -82,7 +81,7 @@ impl ReconcileContext {
             let Subject { name, nomad_namespace: namespace } = other.status();
             name.zip(object).is_some_and(|(id, ours)| InventoryEntry { namespace, id } != *ours)
         };
-        let successor = self.controller.shared.store.find(|other| {
+        let successor = self.controller.shared.caches.store.find(|other| {
             other.may_take_over
                 && other.key.kind == me.key.kind
                 && other.deleted_at.is_none()

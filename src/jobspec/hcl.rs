@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::lexer::{Kind, Token, lex};
 use super::{invalid, too_deep};
-use crate::api::outcome::Result;
+use crate::api::Result;
 
 /// Nomad's time to parse a heredoc grows with the square of its lines, and it goes on after we give up.
 const MAX_HEREDOC_LINES: usize = 50_000;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::hcl::{Function, Hcl, normalise_path};
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::k8s::{Named, SourceKind};
 use crate::text::{digest_json, list};
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Inputs, MAX_DEPTH, depth, invalid, too_deep};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::Connection;
 use crate::nomad::schema::{Shape, Step};
 use crate::text::clip;

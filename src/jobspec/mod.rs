@@ -17,7 +17,7 @@ pub use json::drop_unknown_keys;
 pub use render::{Rendered, render};
 pub use screen::Screen;
 
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 100;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::hcl::{Function, Hcl};
 use super::inputs::{Inputs, Jobspec, values};
 use super::{invalid, json};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::Connection;
 use crate::nomad;
 use crate::nomad::blocks::strip_context;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::inputs::{Inputs, Jobspec};
 use super::redact::{add_strings, words};
-use crate::managed::preview::{HIDDEN, Side};
+use crate::managed::{HIDDEN, Side};
 use crate::nomad::jobs::Job;
 
 pub struct Screen {

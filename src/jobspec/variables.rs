@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::lexer::lex;
 use super::{MAX_BYTES, invalid, too_deep};
-use crate::api::outcome::Result;
+use crate::api::Result;
 
 pub type Values = Map<String, Value>;
 

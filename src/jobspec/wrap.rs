@@ -9,8 +9,7 @@ use super::hcl::{Function, Hcl};
 use super::inputs::decode;
 use super::variables::{Values, read_flag};
 use super::{Gathered, Inputs, MAX_BYTES, invalid, json};
-use crate::api::JOB_KIND;
-use crate::api::outcome::Result;
+use crate::api::{JOB_KIND, Result};
 use crate::k8s::{Source, SourceKey, SourceKind};
 use crate::manifest::{Manifest, is_data_key};
 

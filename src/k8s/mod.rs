@@ -6,15 +6,15 @@ mod store;
 mod watch;
 
 pub use object::{Object, Wire};
-pub use sources::{Lookup, Named, Source, SourceKey, SourceKind, Sources};
+pub use sources::{Named, Resource, Source, SourceKey, SourceKind, Sources};
 pub use store::Store;
-pub use watch::{Scope, follow};
+pub use watch::Caches;
 
 use std::time::Duration;
 
 use kube::api::{Api, ApiResource};
 
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason};
 use crate::text::causes;
 
 #[derive(Debug, thiserror::Error)]

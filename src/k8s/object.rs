@@ -1,4 +1,4 @@
-//! A resource of any kind. Its spec and status stay JSON text until a pass needs them: that is
+//! A resource of any kind. Its spec and status stay JSON text until a reconcile needs them: that is
 //! small, and an object that does not fit its type cannot stop the watch of its whole kind.
 
 use std::borrow::Cow;
@@ -12,8 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::api::annotation;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result, annotation};
 use crate::workqueue::Key;
 
 pub struct Object {

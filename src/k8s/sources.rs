@@ -9,11 +9,11 @@ use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use kube::api::{Api, ApiResource};
 use kube::runtime::watcher::Event;
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use super::{Error, Wire, call_optional};
-use crate::api::common::SourceRef;
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Async, Outcome, Reason, SourceRef, annotation};
 use crate::workqueue::{Hub, Priority, Topic, Watch};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -98,12 +98,23 @@ pub struct Source {
 
 pub type Named = (SourceKey, Arc<Source>);
 
-/// Finds the ConfigMaps and Secrets of one resource: in the caches for a pass, and in its input for a command.
-pub trait Lookup: Send {
-    /// One in the resource's namespace.
-    fn source(&mut self, kind: SourceKind, name: &str) -> impl Future<Output = Result<Named, Outcome>> + Send;
+/// What a user asks for: a resource in Kubernetes for a reconcile, and a manifest for `plan`.
+pub trait Resource: Send {
+    fn name(&self) -> &str;
 
-    fn whole_source(&mut self, reference: &SourceRef) -> impl Future<Output = Result<Named, Outcome>> + Send {
+    fn spec<T: DeserializeOwned>(&self) -> Result<T, Outcome>;
+
+    fn annotation(&self, name: &str) -> Option<&str>;
+
+    /// A digest of the retry token, which the user may have made any length.
+    fn retry_token(&self) -> Option<String> {
+        self.annotation(annotation::RETRY).map(crate::text::digest)
+    }
+
+    /// A ConfigMap or Secret in the resource's namespace.
+    fn source(&mut self, kind: SourceKind, name: &str) -> impl Async<Named>;
+
+    fn whole_source(&mut self, reference: &SourceRef) -> impl Async<Named> {
         async move {
             match (&reference.config_map_ref, &reference.secret_ref) {
                 (Some(map), None) => self.source(SourceKind::ConfigMap, &map.name).await,

@@ -7,8 +7,7 @@ use kube::runtime::watcher::Event;
 use parking_lot::RwLock;
 
 use super::{Object, Wire};
-use crate::api::common::{CommonSpec, CommonStatus};
-use crate::api::{CLUSTER_KIND, connection};
+use crate::api::{CLUSTER_KIND, CommonSpec, CommonStatus, connection};
 use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
 pub struct Store {
@@ -57,7 +56,7 @@ impl Store {
         }
     }
 
-    /// Takes in the reply to one of the operator's own calls, so that the next pass does not work
+    /// Takes in the reply to one of the operator's own calls, so that the next reconcile does not work
     /// from before that write while the watch catches up.
     pub fn refresh(&self, object: Object) {
         self.put(object, Origin::Reply);
@@ -85,7 +84,7 @@ impl Store {
         let queue = &self.hub.queue;
         match old {
             Some(old) if old.request() == new.request() => {
-                // During a pass this is the echo of its own write.
+                // During a reconcile this is the echo of its own write.
                 if old.bookkeeping() != new.bookkeeping() && !queue.is_running(key) {
                     queue.wake(key, Priority::Resync);
                 }
@@ -101,7 +100,7 @@ impl Store {
 
     fn remove(&self, key: &Key) {
         self.objects.write().remove(key);
-        // The pass finds it gone and drops what the driver holds for it.
+        // The reconcile finds it gone and drops what the controller holds for it.
         self.hub.queue.wake(key, Priority::Edit);
         self.hub.publish(Self::topic(key), Priority::Health);
     }

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::outcome::Result;
-use crate::k8s::Lookup;
+use crate::api::Result;
+use crate::k8s::Resource;
 use crate::managed::object::entries::{Layout, Shape};
 use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, immutable};
 use crate::nomad::objects::ObjectType;
@@ -84,16 +84,16 @@ impl Plain for Policies {
         ("JobACL.Task", Shape::Text),
     ];
     type Resource = NomadACLPolicy;
-    type Spec = PolicySpec;
 
-    async fn wanted(spec: PolicySpec, name: &str, _: &mut impl Lookup) -> Result<Wanted> {
+    async fn wanted(resource: &mut impl Resource) -> Result<Wanted> {
+        let spec: PolicySpec = resource.spec()?;
         // An empty block must not come to mean every job of the default namespace.
         let job = spec.job_acl.map(|JobAcl { namespace, job_id, group, task }| {
             let namespace = namespace.or(job_id.as_ref().filter(|id| !id.is_empty()).map(|_| "default".to_owned()));
             json!({"Namespace": namespace, "JobID": job_id, "Group": group, "Task": task})
         });
         let object = json!({"Description": spec.description, "Rules": spec.rules, "JobACL": job});
-        Wanted::named::<Self>(spec.name.as_deref().unwrap_or(name), &[], &object)
+        Wanted::named::<Self>(spec.name.as_deref().unwrap_or(resource.name()), &[], &object)
     }
 
     fn import(object: &Value) -> Option<Value> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::api::connection::{ConnectionSpec, ConnectionStatus, KIND, NomadConnection};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
 use crate::nomad;
 use crate::text::clip;

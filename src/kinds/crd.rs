@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::managed::commands::Registration;
+use crate::managed::Registration;
 
 pub fn definition(kind: &Registration) -> Value {
     let mut crd = json!((kind.crd)());
@@ -83,10 +83,10 @@ mod tests {
     fn every_crd_suits_kubectl_and_gitops_tools() {
         for kind in crate::kinds::all() {
             let crd = definition(&kind);
-            assert_eq!(crd["spec"]["names"]["kind"], kind.name());
+            assert_eq!(crd["spec"]["names"]["kind"], kind.reconciler.name);
             assert!(crd["spec"]["names"]["shortNames"][0].is_string());
             assert!(crd.to_string().len() < 200_000, "client-side apply fails past 256 KiB");
-            check(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], kind.name(), false);
+            check(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], kind.reconciler.name, false);
         }
     }
 }

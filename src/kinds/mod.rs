@@ -15,8 +15,7 @@ mod variable;
 
 pub use crd::definition;
 
-use crate::managed::commands::Registration;
-use crate::managed::{Managed, object};
+use crate::managed::{Managed, Registration, object};
 
 /// What others need comes first, because `import` prints its manifests in this order.
 pub fn all() -> Vec<Registration> {
@@ -26,9 +25,9 @@ pub fn all() -> Vec<Registration> {
         object::register::<node_pool::NodePools>(),
         object::register::<acl_policy::Policies>(),
         object::register::<variable::Variables>(),
-        Registration::of::<Managed<scheduler::SchedulerKind>>(Some(&scheduler::SchedulerKind)),
-        Registration::of::<node_meta::NodeMetaKind>(Some(&node_meta::NodeMetaKind)),
-        Registration::of::<job::JobKind>(Some(&job::JobKind)),
+        Registration::of::<Managed<scheduler::SchedulerKind>>(Some(scheduler::commands::COMMANDS)),
+        Registration::of::<node_meta::NodeMetaKind>(Some(node_meta::commands::COMMANDS)),
+        Registration::of::<job::JobKind>(Some(job::COMMANDS)),
         Registration::of::<Managed<keyring::KeyringKind>>(None),
         Registration::of::<cluster::ClusterKind>(None),
     ]

@@ -7,14 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::Access;
-use crate::connection::claim::{Claim, JOB_SORT};
-use crate::k8s::Lookup;
-use crate::managed::Ownership;
-use crate::managed::commands::Selection;
+use crate::connection::claim::{Claim, JOB_CLAIMS};
+use crate::k8s::Resource;
 use crate::managed::object::entries::{Layout, Shape};
 use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, blocked, immutable};
+use crate::managed::{Ownership, Selection};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::text::list;
@@ -91,9 +90,9 @@ impl Plain for Namespaces {
         ("Capabilities.DisabledNetworkModes", Shape::Set),
     ];
     type Resource = NomadNamespace;
-    type Spec = NamespaceSpec;
 
-    async fn wanted(spec: NamespaceSpec, name: &str, _: &mut impl Lookup) -> Result<Wanted> {
+    async fn wanted(resource: &mut impl Resource) -> Result<Wanted> {
+        let spec: NamespaceSpec = resource.spec()?;
         let allowed = spec.capabilities.unwrap_or_default();
         let capabilities = json!({
             "EnabledTaskDrivers": allowed.enabled_task_drivers,
@@ -102,7 +101,7 @@ impl Plain for Namespaces {
             "DisabledNetworkModes": allowed.disabled_network_modes,
         });
         let object = json!({"Description": spec.description, "Meta": spec.meta, "Capabilities": capabilities});
-        Wanted::named::<Self>(spec.name.as_deref().unwrap_or(name), &[], &object)
+        Wanted::named::<Self>(spec.name.as_deref().unwrap_or(resource.name()), &[], &object)
     }
 
     fn import(object: &Value) -> Option<Value> {
@@ -137,7 +136,7 @@ impl Plain for Namespaces {
         if key.name == "default" {
             return Err(blocked("Nomad cannot delete its default namespace".to_owned()));
         }
-        let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, JOB_SORT).await?;
+        let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, JOB_CLAIMS).await?;
         ownerless.retain(|claim| claim.content.holder.is_none());
         let jobs = client.jobs(&key.name, None).await?.items.into_iter().filter(|job| !job.is_over());
         let variables = client.variables(&key.name, "", None).await?.items.into_iter().map(|variable| variable.path);

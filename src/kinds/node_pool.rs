@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::outcome::{Reason, Result};
-use crate::connection::claim::{Claim, ClaimKey, JOB_SORT};
-use crate::k8s::Lookup;
+use crate::api::{Reason, Result};
+use crate::connection::claim::{Claim, ClaimKey, JOB_CLAIMS};
+use crate::k8s::Resource;
 use crate::managed::Ownership;
 use crate::managed::object::entries::{Layout, Shape};
 use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, blocked, immutable};
@@ -69,10 +69,10 @@ impl Plain for NodePools {
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Description", Shape::Text), ("Meta", Shape::Map)];
     type Resource = NomadNodePool;
-    type Spec = NodePoolSpec;
 
-    async fn wanted(spec: NodePoolSpec, name: &str, _: &mut impl Lookup) -> Result<Wanted> {
-        let name = spec.name.as_deref().unwrap_or(name);
+    async fn wanted(resource: &mut impl Resource) -> Result<Wanted> {
+        let spec: NodePoolSpec = resource.spec()?;
+        let name = spec.name.as_deref().unwrap_or(resource.name());
         if BUILT_IN.contains(&name) {
             return Err(
                 Reason::InvalidSpec.because(format!("Node pool {name:?} is built into Nomad, and cannot be changed"))
@@ -91,7 +91,7 @@ impl Plain for NodePools {
         let mut users = Vec::new();
         for job in client.jobs("*", None).await?.items.into_iter().filter(|job| job.node_pool == key.name && !job.stop)
         {
-            let claim = Claim::<Ownership>::read(client, ClaimKey::new(JOB_SORT, &job.namespace, &job.id));
+            let claim = Claim::<Ownership>::read(client, ClaimKey::new(JOB_CLAIMS, &job.namespace, &job.id));
             if !job.is_over() || claim.await?.content.holder.is_some() {
                 users.push(format!("job {} in namespace {}", job.id, job.namespace));
             }

@@ -9,14 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::common::SourceRef;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result, SourceRef};
 use crate::connection::Access;
 use crate::connection::claim::PREFIX;
-use crate::k8s::{Lookup, SourceKind};
-use crate::managed::commands::{Imported, Selection};
+use crate::k8s::{Resource, SourceKind};
 use crate::managed::object::entries::{Layout, Shape, in_map};
 use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, immutable};
+use crate::managed::{Imported, Selection};
 use crate::manifest::{Manifest, is_data_key};
 use crate::nomad::objects::{ObjectKey, ObjectType};
 use crate::nomad::{self, Client};
@@ -90,14 +89,14 @@ impl Plain for Variables {
     const TYPE: &'static ObjectType = &TYPE;
     const LAYOUT: Layout = &[("Items", Shape::Map)];
     type Resource = NomadVariable;
-    type Spec = VariableSpec;
 
-    async fn wanted(spec: VariableSpec, name: &str, lookup: &mut impl Lookup) -> Result<Wanted> {
+    async fn wanted(resource: &mut impl Resource) -> Result<Wanted> {
+        let spec: VariableSpec = resource.spec()?;
         let invalid = |message: String| Reason::InvalidSpec.because(message);
         // Each value, and whether it is from a Secret.
         let mut items = BTreeMap::new();
         for reference in &spec.items_from {
-            let (from, source) = lookup.whole_source(reference).await?;
+            let (from, source) = resource.whole_source(reference).await?;
             for (key, bytes) in &source.data {
                 let text = String::from_utf8(bytes.clone());
                 let text = text.map_err(|_| {
@@ -113,8 +112,11 @@ impl Plain for Variables {
             return Err(invalid("The keys and values are larger than Nomad's limit of 64 KiB".to_owned()));
         }
         let values: BTreeMap<_, _> = items.iter().map(|(key, (value, _))| (key, value)).collect();
-        let mut wanted =
-            Wanted::named::<Self>(spec.path.as_deref().unwrap_or(name), &['_', '~', '/'], &json!({"Items": values}))?;
+        let mut wanted = Wanted::named::<Self>(
+            spec.path.as_deref().unwrap_or(resource.name()),
+            &['_', '~', '/'],
+            &json!({"Items": values}),
+        )?;
         wanted.key.namespace = spec.nomad_namespace.unwrap_or_default();
         wanted.merges = spec.merge_policy == MergePolicy::Merge;
         wanted.secrets =

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Ownership, Standing};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::claim::{Claim, ClaimKey, Holder};
 use crate::connection::{Access, Connected};
 use crate::controller::{InventoryEntry, ReconcileContext};
@@ -22,6 +22,11 @@ pub trait OwnerEntry: Clone + Default + DeserializeOwned + PartialEq + Send + Se
     const OUTLIVES_OWNER: bool = false;
 
     fn ownership(&mut self) -> &mut Ownership;
+
+    /// Whether whoever adopts an orphaned object starts from this entry.
+    fn binds_new_owner(&self, _is_successor: bool) -> bool {
+        true
+    }
 }
 
 /// An object in Nomad, and where its claim is.
@@ -94,7 +99,8 @@ impl<E: OwnerEntry> Claimed<E> {
         for (position, (ownership, entry)) in all.iter().zip(&self.stored.content.shares).enumerate() {
             if Some(position) == mine {
                 self.standing = ownership.standing(me, predecessor, what)?;
-                (self.position, self.entry) = (mine, entry.clone());
+                let is_mine = self.standing != Standing::Unowned || entry.binds_new_owner(predecessor.is_some());
+                (self.position, self.entry) = (mine, if is_mine { entry.clone() } else { E::default() });
             } else if is_in_the_way(entry) {
                 ownership.standing(me, None, what)?;
             }

@@ -5,7 +5,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 
 use super::preview::{Preview, Request};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::Access;
 use crate::controller::{Kind, Reconciler};
 use crate::manifest::Manifest;
@@ -14,31 +14,22 @@ pub struct Registration {
     pub reconciler: Reconciler,
     pub crd: fn() -> CustomResourceDefinition,
     /// `None` for a kind that `plan` passes over and `import` does not make.
-    pub commands: Option<&'static dyn Commands>,
+    pub commands: Option<Commands>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Commands {
+    /// What `import --kind` takes besides the kind's name. The help shows the first.
+    pub names: &'static [&'static str],
+    pub is_imported_by_default: fn(&Selection) -> bool,
+    pub plan: for<'a> fn(&'a mut Request<'_>) -> LocalBoxFuture<'a, Result<Preview>>,
+    pub import: for<'a> fn(&'a Access, &'a Selection) -> LocalBoxFuture<'a, Result<Imported>>,
 }
 
 impl Registration {
-    pub fn of<K: Kind>(commands: Option<&'static dyn Commands>) -> Self {
+    pub fn of<K: Kind>(commands: Option<Commands>) -> Self {
         Self { reconciler: Reconciler::of::<K>(), crd: K::Resource::crd, commands }
     }
-
-    pub fn name(&self) -> &'static str {
-        self.reconciler.name
-    }
-}
-
-pub trait Commands: Sync {
-    /// What `import --kind` takes besides the kind's name. The help shows the first.
-    fn names(&self) -> &'static [&'static str];
-
-    /// Whether `import` with no `--kind` includes it. A Nomad namespace narrows it to what is in one.
-    fn is_imported_by_default(&self, selection: &Selection) -> bool {
-        selection.namespaces.is_empty()
-    }
-
-    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>>;
-
-    fn import<'a>(&self, access: &'a Access, selection: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>>;
 }
 
 pub struct Selection {

@@ -17,31 +17,23 @@ use serde::de::DeserializeOwned;
 
 use super::preview::{Action, Change, Preview, Request};
 use super::{Claimed, OwnerEntry, Standing, Target};
-use crate::api::common::{AdoptionPolicy, Plan};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{AdoptionPolicy, Async, Outcome, Plan, Reason, Result};
 use crate::connection::{Access, Connected, Feeds};
 use crate::controller::{InventoryEntry, Kind, ReconcileContext};
-use crate::k8s::Lookup;
+use crate::k8s::Resource;
 use crate::text::list;
 
 pub trait Lifecycle: Sized + 'static {
     const KIND: &'static str;
     type Resource: CustomResourceExt;
-    type Spec: DeserializeOwned + Send;
     type Status: Default + DeserializeOwned + Send + Serialize;
     type Entry: OwnerEntry;
     type Desired: Clone + Send + Sync;
     type Observed: Send + Sync;
     /// Kept from one reconcile to the next.
-    type Memory: Default + Send;
+    type Memory: Default + Send + Sync;
 
-    /// `name` is the resource's, and `retry` is the digest of its retry token.
-    fn desired(
-        spec: Self::Spec,
-        name: &str,
-        retry: Option<String>,
-        lookup: &mut impl Lookup,
-    ) -> impl Future<Output = Result<Self::Desired>> + Send;
+    fn desired(resource: &mut impl Resource) -> impl Async<Self::Desired>;
 
     /// Says which object is meant, and checks that it is granted.
     fn target(desired: &mut Self::Desired, access: &Access) -> Result<Target>;
@@ -54,37 +46,26 @@ pub trait Lifecycle: Sized + 'static {
         true
     }
 
-    fn observe(
-        claim: &mut Claimed<Self::Entry>,
-        desired: &Self::Desired,
-    ) -> impl Future<Output = Result<Self::Observed>> + Send;
+    fn observe(claim: &Claimed<Self::Entry>, desired: &Self::Desired) -> impl Async<Self::Observed>;
 
     /// Pure.
     fn diff(state: &State<Self>) -> Diff;
 
     /// The revision to keep in place while a new one waits, if it is known.
-    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>, memory: &Self::Memory) -> Option<Self::Desired>;
+    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>) -> Option<Self::Desired>;
 
     /// Writes the edits, and the drift too if `diff.repairs`, and stores the claim. A change that
     /// fails while others succeed moves from its list to `diff.trouble`.
-    fn apply(
-        cx: &mut ReconcileContext,
-        state: &mut State<Self>,
-        diff: &mut Diff,
-        memory: &mut Self::Memory,
-    ) -> impl Future<Output = Result<()>> + Send;
+    fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff) -> impl Async<()>;
 
     /// Fills in the status, whether or not all went well.
     fn report(state: &State<Self>, status: &mut Self::Status);
 
-    fn plan_of(status: &mut Self::Status) -> &mut Option<Plan>;
-
     /// Has the resource woken when the object changes, or else says how soon to look again.
-    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &State<Self>, memory: &mut Self::Memory)
-    -> Option<Duration>;
+    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &mut State<Self>) -> Option<Duration>;
 
     /// Undoes the resource's work. A kind with no `deletionPolicy` is always orphaned.
-    fn delete(_: &mut ReconcileContext, _: &mut Claimed<Self::Entry>) -> impl Future<Output = Result<()>> + Send {
+    fn delete(_: &mut ReconcileContext, _: &mut Claimed<Self::Entry>) -> impl Async<()> {
         async { Ok(()) }
     }
 }
@@ -94,6 +75,7 @@ pub struct State<K: Lifecycle> {
     pub claim: Claimed<K::Entry>,
     pub desired: K::Desired,
     pub observed: K::Observed,
+    pub memory: K::Memory,
 }
 
 #[derive(Default)]
@@ -144,29 +126,26 @@ impl<K: Lifecycle> Kind for Managed<K> {
     type Memory = K::Memory;
 
     async fn reconcile(cx: &mut ReconcileContext, status: &mut K::Status, memory: &mut K::Memory) -> Result<Outcome> {
-        *K::plan_of(status) = None;
-        let name = cx.object.key.name.to_string();
-        let mut desired = K::desired(cx.object.spec()?, &name, cx.retry_token(), cx).await?;
+        let mut desired = K::desired(cx).await?;
         let connected = cx.connect().await?;
-        let mut claim = follow_claim::<K>(cx, &connected, K::target(&mut desired, &connected.access)?).await?;
+        let mut claim = follow::<K::Entry>(cx, &connected, K::target(&mut desired, &connected.access)?).await?;
         claim.select(&cx.holder(), cx.predecessor().as_deref(), |entry| K::is_in_the_way(entry, &desired))?;
-        let mut state = State { observed: K::observe(&mut claim, &desired).await?, claim, desired };
+        let observed = K::observe(&claim, &desired).await?;
+        let mut state = State::<K> { claim, desired, observed, memory: std::mem::take(memory) };
 
-        let outcome = Box::pin(act(cx, &mut state, status, memory)).await.unwrap_or_else(|outcome| outcome);
+        let outcome = Box::pin(act(cx, &mut state)).await.unwrap_or_else(|outcome| outcome);
         K::report(&state, status);
-        Ok(match K::follow(cx, &connected.feeds, &state, memory) {
-            Some(delay) => outcome.recheck_within(delay),
-            None => outcome,
-        })
+        let poll = K::follow(cx, &connected.feeds, &mut state);
+        *memory = state.memory;
+        Ok(poll.into_iter().fold(outcome, Outcome::recheck_within))
     }
 
-    async fn clean_up(cx: &mut ReconcileContext, status: &mut K::Status) -> Result<()> {
-        *K::plan_of(status) = None;
+    async fn clean_up(cx: &mut ReconcileContext, _: &mut K::Status) -> Result<()> {
         let is_orphaned = cx.object.orphans();
         let released = async {
             let connected = cx.connect().await?;
             for target in K::held_targets(cx.held(), &connected.access)? {
-                let mut claim = follow_claim::<K>(cx, &connected, target).await?;
+                let mut claim = follow::<K::Entry>(cx, &connected, target).await?;
                 if claim.release(cx, is_orphaned).await? {
                     K::delete(cx, &mut claim).await?;
                     claim.write(K::Entry::default()).await?;
@@ -179,53 +158,38 @@ impl<K: Lifecycle> Kind for Managed<K> {
     }
 }
 
-async fn follow_claim<K: Lifecycle>(
-    cx: &ReconcileContext,
-    connected: &Connected,
-    target: Target,
-) -> Result<Claimed<K::Entry>> {
+async fn follow<E: OwnerEntry>(cx: &ReconcileContext, connected: &Connected, target: Target) -> Result<Claimed<E>> {
     let claim = Claimed::follow(cx, connected, target).await?;
     let is_elsewhere = cx.is_retargeted(&connected.access.connection) && !claim.knows(&cx.holder());
     if is_elsewhere { Err(cx.target_changed()) } else { Ok(claim) }
 }
 
-async fn act<K: Lifecycle>(
-    cx: &mut ReconcileContext,
-    state: &mut State<K>,
-    status: &mut K::Status,
-    memory: &mut K::Memory,
-) -> Result<Outcome> {
+async fn act<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>) -> Result<Outcome> {
     let diff = K::diff(state);
     if let Some(Refusal { policy, owns_nothing }) = diff.refusal {
         if owns_nothing && state.claim.standing != Standing::Unowned && cx.may_write() {
             state.claim.withdraw(cx).await?;
         }
         let changes = diff.names().concat();
-        *K::plan_of(status) = Plan::of(&changes);
+        cx.plan = Plan::of(&changes);
         return Err(not_owned(&state.claim.target.what, policy, &changes));
     }
     let Err(waiting) = cx.gate(diff.is_new_revision).await else {
-        return converge(cx, state, diff, K::plan_of(status), memory).await;
+        return converge(cx, state, diff).await;
     };
     if state.claim.standing != Standing::Unowned
-        && let Some(last) = K::last_applied(cx, state, memory)
+        && let Some(last) = K::last_applied(cx, state)
     {
-        (state.observed, state.desired) = (K::observe(&mut state.claim, &last).await?, last);
-        converge(cx, state, K::diff(state), K::plan_of(status), memory).await?;
+        (state.observed, state.desired) = (K::observe(&state.claim, &last).await?, last);
+        converge(cx, state, K::diff(state)).await?;
     }
     Err(waiting)
 }
 
-async fn converge<K: Lifecycle>(
-    cx: &mut ReconcileContext,
-    state: &mut State<K>,
-    mut diff: Diff,
-    plan: &mut Option<Plan>,
-    memory: &mut K::Memory,
-) -> Result<Outcome> {
+async fn converge<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>, mut diff: Diff) -> Result<Outcome> {
     let what = state.claim.target.what.clone();
     let (changes, [_, drift]) = (diff.names().concat(), diff.names());
-    *plan = Plan::of(&changes);
+    cx.plan = Plan::of(&changes);
     if !drift.is_empty() {
         cx.report_drift(list(&drift));
     }
@@ -239,10 +203,10 @@ async fn converge<K: Lifecycle>(
             state.claim.store(cx, state.claim.entry.clone()).await?;
         }
         diff.repairs = drift.is_empty() || cx.may_repair();
-        K::apply(cx, state, &mut diff, memory).await?;
+        K::apply(cx, state, &mut diff).await?;
 
         let [edits, drift] = diff.names();
-        *plan = Plan::of(&drift).filter(|_| !diff.repairs);
+        cx.plan = Plan::of(&drift).filter(|_| !diff.repairs);
         if !edits.is_empty() {
             cx.acted("Applied", format!("Wrote {what}: {}", list(&edits)));
         } else if standing == Standing::Unowned && changes.is_empty() {
@@ -268,11 +232,12 @@ pub fn not_owned(what: &str, policy: AdoptionPolicy, changes: &[String]) -> Outc
 }
 
 /// What a reconcile of this manifest would do, and what that rests on.
-pub async fn plan<K: Lifecycle>(request: &Request<'_>) -> Result<(Preview, State<K>)> {
-    let mut desired = K::desired(request.spec()?, request.name, request.retry(), &mut request.lookup()).await?;
+pub async fn plan<K: Lifecycle>(request: &mut Request<'_>) -> Result<(Preview, State<K>)> {
+    let mut desired = K::desired(request).await?;
     let mut claim = Claimed::read(request.access, K::target(&mut desired, request.access)?).await?;
     claim.select(&request.holder_among(claim.holders()), None, |entry| K::is_in_the_way(entry, &desired))?;
-    let state = State::<K> { observed: K::observe(&mut claim, &desired).await?, claim, desired };
+    let state =
+        State::<K> { observed: K::observe(&claim, &desired).await?, claim, desired, memory: Default::default() };
 
     let (mut diff, mut preview) = (K::diff(&state), Preview::of(state.claim.target.what.clone()));
     match diff.trouble.take() {

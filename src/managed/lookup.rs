@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use crate::api::outcome::{Reason, Result};
-use crate::k8s::{self, Lookup, Named, Source, SourceKey, SourceKind};
+use super::preview::Request;
+use crate::api::{Reason, Result};
+use crate::k8s::{self, Named, Resource, Source, SourceKey, SourceKind};
 
 /// A ConfigMap's or Secret's data, or what is wrong with it. That matters only to a resource that uses it.
 pub type Data = std::result::Result<BTreeMap<String, Vec<u8>>, String>;
@@ -17,22 +19,27 @@ pub struct Sources {
     cluster: OnceCell<std::result::Result<kube::Client, String>>,
 }
 
-pub struct InNamespace<'a> {
-    sources: &'a Sources,
-    namespace: Option<&'a str>,
-}
-
 impl Sources {
     pub fn new(given: HashMap<SourceKey, Data>) -> Self {
         Self { given, cluster: OnceCell::new() }
     }
-
-    pub fn in_namespace<'a>(&'a self, namespace: Option<&'a str>) -> InNamespace<'a> {
-        InNamespace { sources: self, namespace }
-    }
 }
 
-impl Lookup for InNamespace<'_> {
+impl Resource for Request<'_> {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn spec<T: DeserializeOwned>(&self) -> Result<T> {
+        let spec = Some(&self.manifest["spec"]).filter(|spec| !spec.is_null());
+        T::deserialize(spec.unwrap_or(&serde_json::json!({})))
+            .map_err(|error| Reason::InvalidSpec.because(format!("The spec cannot be read: {error}")))
+    }
+
+    fn annotation(&self, name: &str) -> Option<&str> {
+        self.manifest["metadata"]["annotations"][name].as_str().filter(|value| !value.is_empty())
+    }
+
     async fn source(&mut self, kind: SourceKind, name: &str) -> Result<Named> {
         let mut keys = self.namespace.into_iter().chain([""]).map(|namespace| SourceKey::new(kind, namespace, name));
         if let Some((key, data)) = keys.find_map(|key| self.sources.given.get_key_value(&key)) {

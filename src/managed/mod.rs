@@ -3,13 +3,15 @@
 //! Start with `lifecycle.rs`. Jobs and node metadata have planners of their own, and share the rest.
 
 mod claim;
-pub mod commands;
+mod commands;
 mod lifecycle;
 pub mod lookup;
 pub mod object;
 mod ownership;
-pub mod preview;
+mod preview;
 
 pub use claim::{Claimed, OwnerEntry, Target};
+pub use commands::{Commands, Imported, Registration, Selection};
 pub use lifecycle::{Diff, Lifecycle, Managed, Refusal, State, not_owned, plan};
 pub use ownership::{Ownership, Standing, remember_displaced};
+pub use preview::*;

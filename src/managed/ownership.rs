@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::connection::claim::Holder;
 use crate::text::clip;
 

@@ -3,17 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::lookup::Sources;
-use crate::api::annotation;
-use crate::api::common::CommonSpec;
-use crate::api::outcome::{Reason, Result};
+use crate::api::CommonSpec;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Holder};
-use crate::k8s::Lookup;
+use crate::k8s::Resource;
 
 /// What is the same for every manifest that is planned against one Nomad.
 pub struct Batch {
@@ -38,24 +35,6 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    pub fn spec<T: DeserializeOwned>(&self) -> Result<T> {
-        let spec = Some(&self.manifest["spec"]).filter(|spec| !spec.is_null());
-        T::deserialize(spec.unwrap_or(&serde_json::json!({})))
-            .map_err(|error| Reason::InvalidSpec.because(format!("The spec cannot be read: {error}")))
-    }
-
-    pub fn annotation(&self, name: &str) -> Option<&str> {
-        self.manifest["metadata"]["annotations"][name].as_str().filter(|value| !value.is_empty())
-    }
-
-    pub fn retry(&self) -> Option<String> {
-        self.annotation(annotation::RETRY).map(crate::text::digest)
-    }
-
-    pub fn lookup(&self) -> impl Lookup {
-        self.sources.in_namespace(self.namespace)
-    }
-
     pub fn creates(&self, kind: &'static str, name: &str) -> bool {
         self.batch.provided.contains(&(kind, name.to_owned()))
     }

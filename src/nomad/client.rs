@@ -66,7 +66,7 @@ impl Client {
         })))
     }
 
-    /// Another client behind the same fence.
+    /// Another client behind the same leader guard.
     pub fn with_settings(&self, settings: &Settings) -> std::result::Result<Self, String> {
         Self::new(settings, self.0.leader_guard.clone())
     }

@@ -1,4 +1,4 @@
-//! Decides when a resource gets a pass. A pass subscribes to a topic for each thing before it reads
+//! Decides when a resource is reconciled. A reconcile subscribes to a topic for each thing before it reads
 //! it, and whoever sees that thing change publishes the topic.
 
 mod queue;
@@ -114,7 +114,7 @@ impl Hub {
     }
 }
 
-/// The subscriptions of one pass.
+/// The subscriptions of one reconcile.
 pub struct Watch {
     hub: Arc<Hub>,
     key: Key,

@@ -1,4 +1,4 @@
-//! The work queue. A resource has at most one pass at a time, each lane has a limit of its own so
+//! The work queue. A resource has at most one reconcile at a time, each lane has a limit of its own so
 //! that one hung Nomad cannot hold up another, and within a lane urgent work goes first.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -97,7 +97,7 @@ impl Queue {
         }
     }
 
-    /// Ends a pass and sets the time of the next. With `None` the resource is forgotten, unless it
+    /// Ends a reconcile and sets the time of the next. With `None` the resource is forgotten, unless it
     /// was woken meanwhile.
     pub fn finish(&self, key: &Key, next: Option<(Instant, Priority)>) {
         let state = &mut *self.state.lock();

@@ -121,7 +121,7 @@ fn a_rolled_back_job_that_was_collected_says_that_it_cannot_start_and_what_to_do
     world.collect("web");
     world.set("web", json!({"stopped": false}));
     let stalled = world.wait_saying("web", "RolledBack", "nothing runs");
-    ["job version 0", "exited with code 3", "Reverting the spec"]
+    ["job version 0", "exited with code 3", "spec is reverted in Git"]
         .iter()
         .for_each(|it| assert_contains(message(&stalled), it));
     world.deploy(&good, json!({}));

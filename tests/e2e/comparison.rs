@@ -135,6 +135,7 @@ fn a_secret_that_was_a_key_of_the_running_job_is_not_named_when_it_goes() {
     world.deploy(&job, json!({"variablesFrom": [{"secretRef": {"name": "inputs"}}]}));
     world.secret("inputs", json!({"v": "MarkerTwo"}));
     world.wait_event("Submitted", "Meta[");
+    world.reconcile("web");
     let (code, shown) = world.plan_job("web", json!({"jobspec": Job::idle("web").hcl()}));
     world.submit(&Job::idle("web"), json!({"dryRun": true}));
     world.wait_saying("web", "DryRun", "Meta[");

@@ -11,9 +11,8 @@ use super::Report;
 use crate::api::{GROUP, VERSION};
 use crate::cli::target::Named;
 use crate::k8s::{SourceKey, SourceKind};
-use crate::managed::commands::{Commands, Registration};
 use crate::managed::lookup::Data;
-use crate::managed::preview::Preview;
+use crate::managed::{Commands, Preview, Registration};
 use crate::manifest::{read, schema};
 use crate::text::list;
 
@@ -21,7 +20,7 @@ pub struct Resource {
     pub file: String,
     pub line: usize,
     pub kind: &'static str,
-    pub commands: &'static dyn Commands,
+    pub commands: Commands,
     pub namespace: Option<String>,
     pub name: String,
     pub manifest: Value,
@@ -49,8 +48,10 @@ impl Resource {
 }
 
 pub fn read(paths: &[PathBuf], namespace: Option<&str>) -> Input {
-    let schemas =
-        crate::kinds::all().into_iter().map(|kind| (kind.name(), (crate::kinds::definition(&kind), kind))).collect();
+    let schemas = crate::kinds::all()
+        .into_iter()
+        .map(|kind| (kind.reconciler.name, (crate::kinds::definition(&kind), kind)))
+        .collect();
     let mut reader = Reader { input: Input::default(), namespace, schemas };
     paths.iter().for_each(|path| reader.path(path));
     reader.input
@@ -125,7 +126,7 @@ impl Reader<'_> {
         let kinds: Vec<&str> = self.schemas.keys().copied().collect();
         let (crd, registration) =
             self.schemas.get(&*kind).ok_or_else(|| format!("kind must be one of {}", kinds.join(", ")))?;
-        let (kind, Some(commands)) = (registration.name(), registration.commands) else { return Ok(()) };
+        let (kind, Some(commands)) = (registration.reconciler.name, registration.commands) else { return Ok(()) };
         let name = name.ok_or("metadata.name is missing, or is not text")?;
 
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];

@@ -17,7 +17,7 @@ use super::output::{print, progress};
 use super::target::{Named, Target};
 use crate::api::annotation;
 use crate::managed::lookup::Sources;
-use crate::managed::preview::{Action, Batch, Preview, Request};
+use crate::managed::{Action, Batch, Preview, Request};
 
 const CHANGES: u8 = 1;
 pub const ERROR: u8 = 2;
@@ -138,14 +138,16 @@ async fn preview(resource: &Resource, batch: &Batch, sources: &Sources) -> Previ
     let Resource { kind, commands, namespace, name, manifest, .. } = resource;
     let (namespace, common) =
         (namespace.as_deref(), serde_json::from_value(manifest["spec"].clone()).unwrap_or_default());
-    let request = Request { batch, access: &batch.access, sources, kind, namespace, name, manifest, common };
-    let previewed = commands.plan(&request).await;
+    let mut request = Request { batch, access: &batch.access, sources, kind, namespace, name, manifest, common };
+    let previewed = (commands.plan)(&mut request).await;
     let mut preview = previewed.unwrap_or_else(|outcome| Preview::failed(outcome.message));
     let held = ["suspend", "dryRun"]
         .into_iter()
         .find(|field| manifest["spec"][field] == true)
         .map(|field| format!("spec.{field}"));
-    let paused = request.annotation(annotation::PAUSED_UNTIL).and_then(|until| until.trim().parse().ok());
+    let paused = manifest["metadata"]["annotations"][annotation::PAUSED_UNTIL]
+        .as_str()
+        .and_then(|until| until.trim().parse().ok());
     let paused = paused.filter(|until: &k8s_openapi::jiff::Timestamp| *until > k8s_openapi::jiff::Timestamp::now());
     if let Some(cause) = held
         .or(paused.map(|_| annotation::PAUSED_UNTIL.to_owned()))

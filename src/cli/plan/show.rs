@@ -7,7 +7,7 @@ use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::Report;
-use crate::managed::preview::{Action, Allocations, Change, HIDDEN, Operation, Preview, Side};
+use crate::managed::{Action, Allocations, Change, HIDDEN, Operation, Preview, Side};
 
 /// The sign, and the indented text.
 type Line = (char, String);

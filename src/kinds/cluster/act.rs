@@ -9,7 +9,7 @@ use super::reconciler::{ClusterReconciler, SOON};
 use super::state::{Before, Roll, Set, Step};
 use super::{build, report, snapshot, verify};
 use crate::api::annotation::RETRY;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 
 const MAX_HANDOVERS: u8 = 3;
 
@@ -103,7 +103,7 @@ impl ClusterReconciler<'_> {
                     self.leader()?.remove_peer(peer).await?;
                 }
                 // Here the state comes last. Were it first, a crash could give the leader time to
-                // make the server a voter again, and the next pass would stop a voter.
+                // make the server a voter again, and the next reconcile would stop a voter.
                 self.state.sets.servers.replicas = last;
                 self.apply().await?;
                 ("Scaling", format!("Removed {} from Raft", name(Role::Server, last)))
@@ -160,7 +160,7 @@ impl ClusterReconciler<'_> {
         self.waiting(&format!("{what}{hint}"))
     }
 
-    /// With nothing left to do, the verdict is the cluster's health.
+    /// With nothing left to do, the outcome is the cluster's health.
     async fn rest(&mut self) -> Result<Outcome> {
         self.grow_volumes().await?;
         let health = report::health(self.observed);

@@ -13,9 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::common::{CommonStatus, LocalRef, yes};
 use crate::api::connection::Grant;
-use crate::api::duration;
+use crate::api::{CommonStatus, LocalRef, duration, yes};
 
 /// A Nomad cluster that runs in this namespace.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
@@ -309,22 +308,16 @@ pub struct ClusterStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// The oldest version that a member runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// The name of the server that leads.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub leader: Option<String>,
     /// The URL of the HTTP API: the load balancer's if there is one, or else the one inside Kubernetes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
     /// The URL of the UI.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ui_address: Option<String>,
     /// How many servers are healthy voters.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_servers: Option<usize>,
     /// How many clients are ready.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_clients: Option<usize>,
     /// Each server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -333,7 +326,6 @@ pub struct ClusterStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clients: Vec<MemberStatus>,
     /// The upgrade or configuration change that is under way, or else the last one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub upgrade: Option<UpgradeStatus>,
 }
 
@@ -344,10 +336,8 @@ pub struct MemberStatus {
     /// Whether it is healthy.
     pub ready: bool,
     /// The version that it runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// What is wrong with it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
@@ -357,15 +347,12 @@ pub struct UpgradeStatus {
     /// `Servers`, `Clients` or `Complete`.
     pub phase: String,
     /// The member that is being replaced.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
     /// The version that ran when it began.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub from_version: Option<String>,
     /// When it began.
     pub started_at: Time,
     /// The snapshot taken before it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<SnapshotStatus>,
 }
 

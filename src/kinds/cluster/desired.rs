@@ -9,8 +9,7 @@ use serde_json::json;
 use super::api::{ClusterSpec, Members, Port, Tls};
 use super::hcl::{self, Config};
 use super::names::{ByRole, GOSSIP_PORT, HTTP_PORT, Names, RPC_PORT, Role};
-use crate::api::duration;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result, duration};
 use crate::text::digest_json;
 
 const OLDEST: Version = Version(1, 7, 0);
@@ -139,8 +138,14 @@ impl Group {
     fn new(role: Role, spec: &ClusterSpec, image: &str, consul: &Config) -> Result<Self> {
         let (members, field) = (spec.members(role), format!("{}s", role.name()));
         let config = config(&format!("{field}.config"), &members.config)?;
-        let inputs =
-            json!([image, spec.image_pull_secrets, spec.datacenter, config.essence, consul.essence, members.pods]);
+        let inputs = json!([
+            image,
+            spec.image_pull_secrets,
+            spec.datacenter,
+            config.normalized,
+            consul.normalized,
+            members.pods
+        ]);
         let storage = members.storage.clone().unwrap_or_default();
         let taken = [HTTP_PORT, RPC_PORT, GOSSIP_PORT, spec.service.port];
         Ok(Self {

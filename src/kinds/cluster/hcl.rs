@@ -8,7 +8,7 @@ pub struct Config {
     /// Without a byte order mark or carriage returns.
     pub text: String,
     /// Its tokens, so that a comment or a new layout replaces no pod. Stored digests rest on it.
-    pub essence: String,
+    pub normalized: String,
     /// The names of its outermost blocks and settings.
     pub names: Vec<String>,
 }
@@ -28,17 +28,17 @@ pub fn read(text: &str) -> Result<Config, String> {
         let json: serde_json::Map<_, _> =
             serde_json::from_str(&text).map_err(|error| format!("line {}: it is not valid JSON", error.line()))?;
         let names = json.keys().cloned().collect();
-        return Ok(Config { essence: crate::text::digest_json(json.into()), names, text });
+        return Ok(Config { normalized: crate::text::digest_json(json.into()), names, text });
     }
     let parsed = tokens(&text).and_then(|tokens| {
         let names = Parser { tokens: &tokens, end: text.trim_end().len() }.body(0)?;
         let kept = tokens.iter().map(|token| token.text).filter(|text| *text != ",");
         Ok((kept.collect::<Vec<_>>().join(" "), names))
     });
-    let (essence, names) =
+    let (normalized, names) =
         parsed.map_err(|(offset, fault)| format!("line {}: {fault}", text[..offset].matches('\n').count() + 1))?;
     // A heredoc must end in a newline.
-    Ok(Config { text: format!("{}\n", text.trim_end()), essence, names })
+    Ok(Config { text: format!("{}\n", text.trim_end()), normalized, names })
 }
 
 fn tokens(text: &str) -> Result<Vec<Token<'_>>, Fault> {
@@ -168,14 +168,14 @@ mod tests {
     const GOOD: &str = "client {\n  options = { \"a.b\" = \"${x(\"y\")}\\n\", c = -1.5 }\n}\nplugin \"p\" { l = [true, [],] }\nh = <<-E\n}\n  E\n";
 
     #[test]
-    fn the_essence_is_frozen_and_ignores_layout() {
-        assert_eq!(read("a \"b\" {c=[1,\"x\",]}").unwrap().essence, "a \"b\" { c = [ 1 \"x\" ] }");
+    fn the_normal_form_is_frozen_and_ignores_layout() {
+        assert_eq!(read("a \"b\" {c=[1,\"x\",]}").unwrap().normalized, "a \"b\" { c = [ 1 \"x\" ] }");
         let clean = read(GOOD).unwrap();
         assert_eq!(clean.names, ["client", "plugin", "h"]);
         for saved in
             [format!("\u{feff}{GOOD}"), GOOD.replace('\n', "\r\n"), format!("# a\n/* b */ // c\n{}", GOOD.trim())]
         {
-            assert_eq!(read(&saved).unwrap().essence, clean.essence);
+            assert_eq!(read(&saved).unwrap().normalized, clean.normalized);
         }
         assert_eq!(read("{\"consul\": {}}").unwrap().names, ["consul"]);
     }

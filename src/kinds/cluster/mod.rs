@@ -1,4 +1,4 @@
-//! NomadCluster. A pass goes: observe, refuse what would harm, keep the objects, take one step.
+//! NomadCluster. A reconcile goes: observe, refuse what would harm, keep the objects, take one step.
 
 mod act;
 mod api;
@@ -29,8 +29,9 @@ use self::owned::{OwnedResources, ResourceType};
 use self::plan::{Action, Facts};
 use self::reconciler::{ClusterReconciler, SOON};
 use self::state::{Before, State};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
+use crate::k8s::Resource;
 
 const POLL: Duration = Duration::from_secs(5);
 

@@ -1,4 +1,4 @@
-//! A cluster's objects in Kubernetes: read once a pass, and written only when they differ.
+//! A cluster's objects in Kubernetes: read once a reconcile, and written only when they differ.
 //!
 //! They are polled and not watched, so that the operator needs no permission on them, and no cache
 //! of every pod, until a NomadCluster exists.
@@ -17,8 +17,7 @@ use serde_json::{Value, json};
 
 use super::desired::invalid;
 use super::names::{CLUSTER_LABEL, Names, Role, SNAPSHOT_LABEL, volume_of};
-use crate::api::outcome::{Outcome, Reason, Result};
-use crate::api::{CLUSTER_KIND, GROUP, VERSION};
+use crate::api::{CLUSTER_KIND, GROUP, Outcome, Reason, Result, VERSION};
 use crate::controller::ReconcileContext;
 use crate::k8s::{self, Error};
 use crate::leader_guard::LeaderGuard;
@@ -235,7 +234,7 @@ impl OwnedResources {
         }
     }
 
-    /// Never overwrites a Secret that has changed or appeared since the pass read it.
+    /// Never overwrites a Secret that has changed or appeared since the reconcile read it.
     pub async fn put_secret(&mut self, name: &str, data: &Data) -> Result<()> {
         if self.secret(name).as_ref() == Some(data) {
             return Ok(());
@@ -285,7 +284,7 @@ impl OwnedResources {
         if self.get(resource_type, name).is_some() { self.delete(resource_type, name).await } else { Ok(()) }
     }
 
-    /// Deletes the very object that the pass read, and not a newer one of its name.
+    /// Deletes the very object that the reconcile read, and not a newer one of its name.
     pub async fn delete(&self, resource_type: ResourceType, name: &str) -> Result<()> {
         let live = self.get(resource_type, name);
         if live.is_some_and(is_terminating) {

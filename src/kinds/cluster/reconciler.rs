@@ -1,4 +1,4 @@
-//! One pass over a cluster whose spec is valid: keep its objects as the state says, then take one step.
+//! One reconcile of a cluster whose spec is valid: keep its objects as the state says, then take one step.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use super::names::{ROLES, Role, volume_of};
 use super::observed::Observed;
 use super::owned::{Life, OwnedResources, ResourceType};
 use super::state::State;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::controller::ReconcileContext;
 use crate::nomad::{self, Client};
 
@@ -35,7 +35,7 @@ impl ClusterReconciler<'_> {
         self.cx.now.duration_since(self.state.since).as_secs_f64() >= self.desired.step_timeout.as_secs_f64()
     }
 
-    /// The verdict while `what` holds a step up.
+    /// The outcome while `what` holds a step up.
     pub fn waiting(&self, what: &str) -> Outcome {
         if !self.is_overdue() {
             return Reason::Deploying.because(format!("Waiting: {what}")).recheck_in(SOON);
@@ -98,7 +98,7 @@ impl ClusterReconciler<'_> {
                     format!("Nomad does not accept the token in Secret {access}. Put a management token there");
                 return Err(Reason::PermissionDenied.because(message).with_backoff());
             }
-            // Its words could quote the token, and the next pass tries again.
+            // Its words could quote the token, and the next reconcile tries again.
             Err(_) => {}
         }
         Ok(())
@@ -181,7 +181,7 @@ impl ClusterReconciler<'_> {
             |role, name: &str| names.ordinal(role, name).is_some_and(|it| it >= self.state.sets[role].replicas);
         let had_pod = |name: &str| owned.get(ResourceType::Volume, &volume_of(name)).is_some();
         for node in observed.nodes.iter().filter(|node| is_gone(Role::Client, &node.name) && had_pod(&node.name)) {
-            // Or else it would come back ineligible with its volume.
+            // Purge the node: a later scale-up reuses the volume and its node ID, which Nomad would hold ineligible.
             if owned.get(ResourceType::Pod, &node.name).is_none() {
                 leader.purge_node(&node.id).await?;
             }

@@ -5,7 +5,7 @@ use super::names::{ROLES, Role};
 use super::observed::Observed;
 use super::owned::OwnedResources;
 use super::state::{Fixed, State};
-use crate::api::outcome::Result;
+use crate::api::Result;
 
 pub fn check(desired: &Desired, state: &State, observed: &Observed, owned: &OwnedResources) -> Result<()> {
     let Fixed { region, acl, tls } = &state.fixed;

@@ -1,4 +1,4 @@
-//! The status, and the verdict on a cluster with nothing left to do.
+//! The status, and the outcome for a cluster with nothing left to do.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -7,7 +7,7 @@ use super::names::{ByRole, ROLES, Role};
 use super::observed::{Member, Observed};
 use super::owned::{OwnedResources, ResourceType};
 use super::state::{Roll, State};
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason};
 use crate::text::digest;
 
 pub fn fill(status: &mut ClusterStatus, owned: &OwnedResources, state: &State, observed: &Observed) {

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::api::SnapshotStatus;
 use super::names::SNAPSHOT_LABEL;
 use super::owned::{Data, OwnedResources, ResourceType};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::nomad::Client;
 use crate::nomad::snapshot::verify;
 

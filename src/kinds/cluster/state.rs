@@ -1,4 +1,4 @@
-//! The state machine's memory. It is written before the act that it announces, so a pass that is
+//! The state machine's memory. It is written before the act that it announces, so a reconcile that is
 //! cut short is taken up again.
 //!
 //! It is a Secret, because whoever may write it chooses what the pods run.
@@ -15,7 +15,7 @@ use super::build;
 use super::desired::{Desired, Version};
 use super::names::{ByRole, REVISION, ROLES, Role};
 use super::owned::{Data, OwnedResources, ResourceType};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 
 const FORMAT: &[u8] = b"1";
 

@@ -8,7 +8,7 @@ use super::reconciler::ClusterReconciler;
 use super::state::{Before, Step};
 use super::workloads::{self, Shortfall};
 use crate::api::annotation::RETRY;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
 use crate::text::{digest_json, list};

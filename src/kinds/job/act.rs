@@ -9,16 +9,16 @@ use super::counts::Counts;
 use super::observe::JobReconciler;
 use super::plan::{Cause, Clearing, Remark, Step};
 use super::record::Record;
-use crate::api::annotation;
-use crate::api::outcome::{Next, Outcome, Reason, Result};
+use crate::api::{Next, Outcome, Reason, Result, annotation};
 use crate::jobspec::submission;
+use crate::k8s::Resource;
 use crate::managed::{Standing, not_owned};
 use crate::nomad::jobs::Job;
 use crate::text::list;
 use crate::workqueue::fingerprint;
 
 /// A write that failed although its plan had passed. Each attempt changes the claim, which wakes
-/// the resource, so the driver's backoff alone would not slow them.
+/// the resource, so the controller's backoff alone would not slow them.
 pub struct Refused {
     attempt: u64,
     outcome: Outcome,
@@ -28,7 +28,7 @@ pub struct Refused {
 
 impl JobReconciler<'_> {
     pub async fn act(&mut self) -> Result<Outcome> {
-        let mut step = self.decide().await?;
+        let mut step = self.job.decide().await?;
         self.describe_job();
         if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
             self.explain_rollback(record).await?;
@@ -49,11 +49,11 @@ impl JobReconciler<'_> {
             Step::Halt(record) => self.halt(record).await,
             Step::MakeWay(clearing) => self.make_way(clearing).await,
             Step::Hold(record) => {
-                self.status.plan = Some(self.full_plan().await?);
+                self.status.plan = Some(self.job.full_plan().await?);
                 self.save(record.clone(), false).await?;
                 let Some(mut conclusion) = record.conclusion else { return Err(Outcome::raced("The claim in Nomad")) };
                 if conclusion.reason == Ending::RolledBack {
-                    conclusion.message += match &self.live {
+                    conclusion.message += match &self.job.live {
                         Some(live) if live.is_stopped() => ". The job is stopped in Nomad",
                         Some(_) => "",
                         None => {
@@ -73,7 +73,7 @@ impl JobReconciler<'_> {
                 )))
             }
             Step::TolerateDrift => {
-                let plan = self.full_plan().await?;
+                let plan = self.job.full_plan().await?;
                 let change = self.describe_drift(&plan);
                 self.status.plan = Some(plan);
                 Ok(self.cx.tolerate_drift(&change))
@@ -82,31 +82,31 @@ impl JobReconciler<'_> {
     }
 
     async fn keep(&mut self, record: Record, uses_retry: bool, remark: Option<Remark>) -> Result<Outcome> {
-        let is_adoption = !self.is_owned && self.live.is_some();
+        let is_adoption = !self.job.is_owned && self.job.live.is_some();
         // The report may find a failed deployment that nobody has recorded, and the retry is for that.
-        let retries_later = uses_retry && self.retry.is_some() && self.is_owned && !record.runs_once;
+        let retries_later = uses_retry && self.job.retry.is_some() && self.job.is_owned && !record.runs_once;
         self.save(record.clone(), uses_retry && !retries_later).await?;
         if is_adoption && self.cx.may_write() {
             self.cx.adopted(&self.claim.target.what);
         }
         if remark == Some(Remark::Drifted) {
-            let changes = list(&self.difference().await?.changes);
+            let changes = list(&self.job.difference().await?.changes);
             self.cx.report_drift(format!("{changes}. A batch job is not put back, because that would run it again"));
         }
         let mut outcome = self.report(record, false).await?;
-        if let Some(record) = self.record.clone().filter(|_| retries_later) {
+        if let Some(record) = self.job.record.clone().filter(|_| retries_later) {
             self.save(record, true).await?;
         }
         if remark == Some(Remark::Unsent) {
             outcome = self.report_unsent(outcome).await?;
         } else if let Some(applied) =
-            self.status.applied.as_mut().filter(|_| remark.is_none() && !self.comparison.spec.stopped)
+            self.status.applied.as_mut().filter(|_| remark.is_none() && !self.job.spec.stopped)
         {
             applied.unsent.clear();
         }
         if remark == Some(Remark::AwaitsRetry) {
             self.cx.is_behind = true;
-            self.status.plan = Some(self.full_plan().await?);
+            self.status.plan = Some(self.job.full_plan().await?);
             outcome.message += &format!(
                 ". The inputs have changed since; rerunPolicy is OnRetry, so set {} to run them",
                 annotation::RETRY
@@ -117,8 +117,8 @@ impl JobReconciler<'_> {
 
     /// The fields go into the status, because Nomad collects a batch job that has finished.
     async fn report_unsent(&mut self, health: Outcome) -> Result<Outcome> {
-        if self.live.is_some() {
-            self.status.plan = self.difference().await.ok();
+        if self.job.live.is_some() {
+            self.status.plan = self.job.difference().await.ok();
         }
         let Some(applied) = &mut self.status.applied else { return Ok(health) };
         if let Some(plan) = &self.status.plan {
@@ -137,8 +137,8 @@ impl JobReconciler<'_> {
     async fn submit(&mut self, intent: Record, cause: Cause) -> Result<Outcome> {
         // A create needs no plan, except to spare the claim the writes of one that will be refused.
         let was_refused = self.status.common.condition("Stalled").is_some();
-        let plan = match self.live.is_some() || intent.runs_once || was_refused || !self.cx.may_write() {
-            true => self.full_plan().await?,
+        let plan = match self.job.live.is_some() || intent.runs_once || was_refused || !self.cx.may_write() {
+            true => self.job.full_plan().await?,
             false => PlanStatus {
                 revision: intent.revision.clone(),
                 changes: vec!["job: added".to_owned()],
@@ -153,7 +153,7 @@ impl JobReconciler<'_> {
         self.cx.require_writable(if change.is_empty() { "a new run" } else { &change })?;
         let is_gated = matches!(cause, Cause::NewRevision | Cause::Start | Cause::Retry) || intent.runs_once;
         if is_gated
-            && !self.spec.stopped
+            && !self.job.spec.stopped
             && let Err(waiting) = self.cx.require_dependencies().await
         {
             self.repair_applied_revision().await?;
@@ -161,9 +161,10 @@ impl JobReconciler<'_> {
         }
         self.status.plan = None;
 
-        let before = self.live.as_ref().map_or(0, Job::spec_index);
-        let job = self.wanted(intent.runs_once || !intent.may_be_live(before)).await?;
-        let (client, key, submission) = (self.client, self.key.clone(), self.inputs.submission(&self.cx.object.key));
+        let before = self.job.live.as_ref().map_or(0, Job::spec_index);
+        let job = self.job.wanted(intent.runs_once || !intent.may_be_live(before)).await?;
+        let (client, key, submission) =
+            (self.job.client, self.job.key.clone(), self.job.inputs.submission(&self.cx.object.key));
 
         let written =
             self.write_with_intent(&intent, Some(&job), client.register_job(&key, &job, before, &submission)).await?;
@@ -188,23 +189,24 @@ impl JobReconciler<'_> {
             !(record.runs_once || record.stopped) && record.pending.is_none() && record.conclusion.is_none()
         };
         let Some((record, known)) = self
+            .job
             .record
             .as_ref()
-            .filter(|record| self.is_owned && is_running(record))
+            .filter(|record| self.job.is_owned && is_running(record))
             .and_then(|record| Some((record, record.live.clone()?)))
         else {
             return Ok(());
         };
-        if self.live.as_ref().is_some_and(|live| record.vouches_for(live, known.count_policy) && !live.is_stopped())
-            || self.find_rollback().await?.is_some()
+        if self.job.live.as_ref().is_some_and(|live| record.vouches_for(live, known.count_policy) && !live.is_stopped())
+            || self.job.find_rollback().await?.is_some()
         {
             return Ok(());
         }
-        let mut versions = self.client.job_versions(&self.key).await?;
+        let mut versions = self.job.client.job_versions(&self.job.key).await?;
         let good = versions.iter().position(|job| known.is(job));
         let good = good.or_else(|| versions.iter().position(|job| known.resembles(job)));
         let mut good = good.map(|position| versions.swap_remove(position));
-        if let Some((job, live)) = good.as_mut().zip(self.live.as_ref()) {
+        if let Some((job, live)) = good.as_mut().zip(self.job.live.as_ref()) {
             canonical::keep_counts(job, |group| live.count(group), known.count_policy);
             // An earlier repair, to which the server has added in another order.
             if !live.is_stopped() && compare::changes(job, live, None).is_empty() {
@@ -213,7 +215,7 @@ impl JobReconciler<'_> {
         }
         let change = format!("the job is no longer revision {}", record.revision);
         self.cx.report_drift(&change);
-        if let Some(job) = good.filter(|_| self.may_repair) {
+        if let Some(job) = good.filter(|_| self.job.may_repair) {
             self.register_stored(job).await?;
             self.cx.repaired(&change);
         }
@@ -222,27 +224,32 @@ impl JobReconciler<'_> {
 
     /// Registers a version that Nomad has stored, running or stopped as the spec says.
     async fn register_stored(&self, mut job: Job) -> Result<()> {
-        job.0["Stop"] = serde_json::json!(self.spec.stopped);
+        job.0["Stop"] = serde_json::json!(self.job.spec.stopped);
         implied::remove_repeats(&mut job);
-        let index = self.live.as_ref().map_or(0, Job::spec_index);
+        let index = self.job.live.as_ref().map_or(0, Job::spec_index);
         let source =
             submission::note(&self.cx.object.key, &format!("This is a copy of job version {}.", job.version()));
-        self.client.register_job(&self.key, &job, index, &source).await.map(drop).map_err(|error| self.refusal(error))
+        self.job
+            .client
+            .register_job(&self.job.key, &job, index, &source)
+            .await
+            .map(drop)
+            .map_err(|error| self.job.refusal(error))
     }
 
     async fn switch(&mut self, record: Record) -> Result<Outcome> {
         let (reason, doing) = if record.stopped { ("Stopping", "Stopping") } else { ("Submitted", "Starting") };
         self.require_writable(&format!("{} the job", doing.to_lowercase())).await?;
-        self.register_stored(self.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?).await?;
-        self.cx.acted(reason, format!("{doing} {} as Nomad rolled it back", self.key));
+        self.register_stored(self.job.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?).await?;
+        self.cx.acted(reason, format!("{doing} {} as Nomad rolled it back", self.job.key));
         self.save(record, false).await?;
         Ok(Reason::Deploying.because(doing).recheck_in(Duration::ZERO))
     }
 
-    /// Ends the pass, with the plan in the status, unless it may write.
+    /// Ends the reconcile, with the plan in the status, unless it may write.
     async fn require_writable(&mut self, change: &str) -> Result<()> {
         if !self.cx.may_write() {
-            self.status.plan = Some(self.full_plan().await?);
+            self.status.plan = Some(self.job.full_plan().await?);
         }
         self.cx.require_writable(change)
     }
@@ -250,8 +257,8 @@ impl JobReconciler<'_> {
     async fn redeploy(&mut self, intent: Record) -> Result<Outcome> {
         self.require_writable("a retry").await?;
         self.cx.require_dependencies().await?;
-        let (client, key) = (self.client, self.key.clone());
-        let live = self.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?;
+        let (client, key) = (self.job.client, self.job.key.clone());
+        let live = self.job.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?;
         let written = self.write_with_intent(&intent, None, client.redeploy_job(&key, &live)).await?;
         self.cx.acted("Submitted", format!("Deploying revision {} of {key} again", intent.revision));
         client.reschedule_job(&key).await?;
@@ -259,14 +266,14 @@ impl JobReconciler<'_> {
     }
 
     /// Stores the intent, then makes the write. If that certainly had no effect, the intent is
-    /// taken back; if nobody can tell, it stays for the next pass to settle.
+    /// taken back; if nobody can tell, it stays for the next reconcile to settle.
     async fn write_with_intent<T>(
         &mut self,
         intent: &Record,
         job: Option<&Job>,
         write: impl Future<Output = crate::nomad::Result<T>>,
     ) -> Result<T> {
-        let attempt = fingerprint((self.cx.object.request(), &self.inputs.digest, self.access.fingerprint()));
+        let attempt = fingerprint((self.cx.object.request(), &self.job.inputs.digest, self.job.access.fingerprint()));
         let refused = self.memory.refused.as_ref().filter(|refused| refused.attempt == attempt);
         let failures = refused.map_or(0, |refused| refused.failures) + 1;
         if let Some((refused, left)) =
@@ -285,14 +292,14 @@ impl JobReconciler<'_> {
             self.claim.write(before).await?;
             self.release_if_unclaimed().await?;
         } else {
-            (self.retry, self.is_owned) = (None, true);
+            (self.job.retry, self.job.is_owned) = (None, true);
             self.mirror(intent);
         }
         let written = match (written, job) {
-            (Err(error), Some(job)) => Err(self.explain_denial(error, job).await),
+            (Err(error), Some(job)) => Err(self.job.explain_denial(error, job).await),
             (written, _) => written,
         };
-        let written = written.map_err(|error| self.refusal(error));
+        let written = written.map_err(|error| self.job.refusal(error));
         self.memory.refused = written.as_ref().err().filter(|outcome| outcome.next != Next::Again).map(|outcome| {
             let until = Instant::now() + crate::backoff::delay(failures, Duration::from_secs(30));
             Box::new(Refused { attempt, outcome: outcome.clone(), failures, until })
@@ -300,13 +307,13 @@ impl JobReconciler<'_> {
         written
     }
 
-    /// Reads the job back. If it is no longer what we wrote, the next pass works out what happened.
+    /// Reads the job back. If it is no longer what we wrote, the next reconcile works out what happened.
     async fn confirm(&mut self, mut record: Record, is_ours: impl Fn(u64) -> bool) -> Result<Outcome> {
-        let live = self.client.job(&self.key).await?.filter(|live| is_ours(live.spec_index()));
+        let live = self.job.client.job(&self.job.key).await?.filter(|live| is_ours(live.spec_index()));
         let live = live.ok_or_else(|| Outcome::raced("The job in Nomad"))?;
-        record.confirm(&live, self.spec.count_policy);
-        self.counts = Counts::of(&live, self.spec.count_policy);
-        let is_new_job = self.live.replace(live).is_none();
+        record.confirm(&live, self.job.spec.count_policy);
+        self.job.counts = Counts::of(&live, self.job.spec.count_policy);
+        let is_new_job = self.job.live.replace(live).is_none();
         self.save(record.clone(), false).await?;
         self.describe_job();
         self.report(record, is_new_job).await
@@ -315,8 +322,8 @@ impl JobReconciler<'_> {
     async fn halt(&mut self, record: Record) -> Result<Outcome> {
         self.require_writable("stopping the job").await?;
         self.save(record, false).await?;
-        self.client.stop_job(&self.key).await?;
-        self.cx.acted("Stopping", format!("Stopped {}, as spec.stopped says", self.key));
+        self.job.client.stop_job(&self.job.key).await?;
+        self.cx.acted("Stopping", format!("Stopped {}, as spec.stopped says", self.job.key));
         Ok(Reason::Deploying.because("Stopping").recheck_in(Duration::ZERO))
     }
 
@@ -324,8 +331,8 @@ impl JobReconciler<'_> {
         self.require_writable("a new run").await?;
         self.cx.require_dependencies().await?;
         match clearing {
-            Clearing::Stop => self.client.stop_job(&self.key).await?,
-            Clearing::Purge => self.client.purge_job(&self.key).await?,
+            Clearing::Stop => self.job.client.stop_job(&self.job.key).await?,
+            Clearing::Purge => self.job.client.purge_job(&self.job.key).await?,
             Clearing::Wait => {}
         }
         Ok(Reason::Running
@@ -335,41 +342,41 @@ impl JobReconciler<'_> {
 
     async fn refuse_adoption(&mut self) -> Result<Outcome> {
         // The claim is of a create that never happened. A batch job's stays, for its history.
-        if self.is_owned && self.cx.may_write() && self.record.as_ref().is_none_or(|record| !record.runs_once) {
+        if self.job.is_owned && self.cx.may_write() && self.job.record.as_ref().is_none_or(|record| !record.runs_once) {
             self.claim.withdraw(self.cx).await?;
         }
-        let plan = self.full_plan().await?;
-        let outcome = not_owned(&format!("a {}", self.key), self.spec.adoption_policy, &plan.changes);
+        let plan = self.job.full_plan().await?;
+        let outcome = not_owned(&format!("a {}", self.job.key), self.job.spec.adoption_policy, &plan.changes);
         self.status.plan = Some(plan);
         Ok(outcome)
     }
 
     fn describe_drift(&self, plan: &PlanStatus) -> String {
-        if self.live.is_some() { list(&plan.changes) } else { "the job was purged".to_owned() }
+        if self.job.live.is_some() { list(&plan.changes) } else { "the job was purged".to_owned() }
     }
 
-    /// Makes `record` the current one: in the claim if the pass may write, and in the status.
+    /// Makes `record` the current one: in the claim if the reconcile may write, and in the status.
     pub async fn save(&mut self, record: Record, uses_retry: bool) -> Result<()> {
         if self.cx.may_write() {
-            let token = if uses_retry { self.retry.take() } else { None };
+            let token = if uses_retry { self.job.retry.take() } else { None };
             // A token that only the status knew to be used goes back into the claim.
-            let token = token.or_else(|| self.cx.retry_token().filter(|_| self.retry.is_none()));
+            let token = token.or_else(|| self.cx.retry_token().filter(|_| self.job.retry.is_none()));
             let same = self.claim.entry.record.as_ref().filter(|stored| stored.stands_for(&record));
             self.store(Some(same.unwrap_or(&record).clone()), token.as_deref()).await?;
-            self.is_owned = true;
-        } else if !self.is_owned || self.record.as_ref().is_none_or(|stored| stored.at != record.at) {
+            self.job.is_owned = true;
+        } else if !self.job.is_owned || self.job.record.as_ref().is_none_or(|stored| stored.at != record.at) {
             return Ok(());
         }
         self.mirror(&record);
-        self.record = Some(record);
+        self.job.record = Some(record);
         Ok(())
     }
 
     /// Writes the claim as ours.
     pub async fn store(&mut self, record: Option<Record>, used_retry: Option<&str>) -> Result<()> {
-        let mut entry = self.claim.entry.with(&self.key, record, used_retry);
+        let mut entry = self.claim.entry.with(&self.job.key, record, used_retry);
         if entry != self.claim.entry || self.claim.standing != Standing::Held {
-            entry.counts = self.counts.clone();
+            entry.counts = self.job.counts.clone();
         }
         let written = self.claim.store(self.cx, entry).await;
         if written.as_ref().is_err_and(|outcome| outcome.reason == Reason::PermissionDenied) {

@@ -9,9 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, KeyRef, LocalRef, SourceRef};
-use crate::api::duration;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{AdoptionPolicy, CommonSpec, CommonStatus, KeyRef, LocalRef, Reason, Result, SourceRef, duration};
 
 /// A jobspec, and how to look after the job.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -201,38 +199,29 @@ pub struct JobStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// The job's ID in Nomad.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_id: Option<String>,
     /// The job's Nomad namespace.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub nomad_namespace: Option<String>,
     /// One of service, system, batch, sysbatch, periodic and parameterized.
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "type")]
     pub job_type: Option<String>,
     /// The job's current version in Nomad.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_version: Option<u64>,
     /// Allocations by task group. A very long list is cut short.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<GroupStatus>,
     /// The deployment of the current version, if it has one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deployment: Option<DeploymentStatus>,
     /// What would change, while a change is held back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,
     /// The job's page in Nomad's UI.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// The last failure that was seen. It stays after the job has recovered or been rolled back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_failure: Option<Failure>,
     /// The runs of a periodic job.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<RunsStatus>,
     /// The operator's notes on the applied revision. They keep a batch job from running again when
     /// a restored snapshot has rewound its claim.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub applied: Option<Applied>,
 }
 
@@ -285,22 +274,17 @@ pub struct Applied {
     /// Whether it is a batch job that was submitted to run.
     pub ran: bool,
     /// How that run ended.
-    #[serde(rename = "outcome", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "outcome")]
     pub conclusion: Option<Conclusion>,
     /// Digest of the last retry token that was used.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<String>,
     /// When `spec.timeout` counts from, in Unix milliseconds. Absent once the revision has been Ready.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unready_since: Option<i64>,
     /// When it began to wait for promotion, in Unix milliseconds.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub promotable_since: Option<i64>,
     /// Digest of the job in Nomad when it was last compared with the revision, and was equal.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<String>,
     /// Digests of the job with its defaults filled in, by which an edit that changes nothing is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub normal: Option<String>,
     /// The fields of an edit that an earlier release of the operator did not send to Nomad.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -312,7 +296,6 @@ pub struct Applied {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub troubles: Vec<Trouble>,
     /// How far the runs of a periodic job have been judged.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<RunsNotes>,
 }
 
@@ -377,10 +360,8 @@ pub struct RunsStatus {
     /// How many runs have not ended.
     pub running: u64,
     /// The run that ended last.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last: Option<LastRun>,
     /// When a run last succeeded.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_success_time: Option<String>,
 }
 
@@ -415,7 +396,6 @@ pub struct RunsNotes {
     /// Runs that ended up to this index have been judged.
     pub judged: u64,
     /// Why the last run failed, until that is cleared.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
 }
 

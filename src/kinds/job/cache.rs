@@ -1,36 +1,40 @@
-//! Lets a pass repeat the last verdict, with no call to Nomad, while nothing that it rested on has
+//! Lets a reconcile repeat the last outcome, with no call to Nomad, while nothing that it rested on has
 //! changed. This is what makes a resync, and the echo of the operator's own write, free.
 
+use std::time::Instant;
+
+use super::JobReconciler;
 use super::api::JobStatus;
 use super::record::claim_key;
-use crate::api::outcome::Outcome;
+use crate::api::Outcome;
 use crate::connection::{Connected, Feeds, Seen};
 use crate::controller::ReconcileContext;
-use crate::nomad::jobs::JobKey;
+use crate::nomad::jobs::{Job, JobKey};
 use crate::workqueue::fingerprint;
 
 pub struct CachedOutcome {
     basis: u64,
     job: Seen,
     claim: Seen,
-    /// The event stream that was open, if the verdict depends on the job's allocations.
+    /// The event stream that was open, if the outcome depends on the job's allocations.
     stream: Option<u64>,
     outcome: Outcome,
 }
 
-impl CachedOutcome {
-    pub fn new(
-        cx: &ReconcileContext,
-        connected: &Connected,
-        status: &JobStatus,
-        job: Seen,
-        claim: Seen,
-        stream: Option<u64>,
-        outcome: Outcome,
-    ) -> Self {
-        Self { basis: basis(cx, connected, status), job, claim, stream, outcome }
+impl JobReconciler<'_> {
+    /// For an outcome that only a signal can change.
+    pub fn cache(self, outcome: Outcome) {
+        let seen = |version, activity| Seen { version, activity, at: Instant::now() };
+        let job = seen(
+            self.job.live.as_ref().map_or(0, Job::spec_index),
+            self.feed.is_followed.then_some(self.feed.activity),
+        );
+        let (basis, claim) = (basis(self.cx, self.connected, self.status), seen(self.claim.index(), None));
+        self.memory.cache = Some(CachedOutcome { basis, job, claim, stream: self.feed.stream, outcome });
     }
+}
 
+impl CachedOutcome {
     pub fn recall(&self, cx: &ReconcileContext, connected: &Connected, status: &JobStatus) -> Option<Outcome> {
         let key = status.job_key()?;
         let (feed, claims) = (connected.feeds.jobs(), connected.feeds.claims());

@@ -16,7 +16,7 @@ use crate::workqueue::{Topic, Watch, fingerprint};
 pub struct Followed {
     /// By allocation.
     probes: BTreeMap<String, Entry>,
-    /// Of the results that the last verdict rests on.
+    /// Of the results that the last outcome rests on.
     seen: u64,
 }
 

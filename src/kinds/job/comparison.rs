@@ -12,7 +12,7 @@ use super::counts::Counts;
 use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
 use super::record::{Live, Record};
 use super::{canonical, remove};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::jobspec::{Inputs, Rendered, render};
 use crate::nomad::Client;

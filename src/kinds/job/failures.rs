@@ -4,7 +4,7 @@ use super::api::{Ending, Failure, JobStatus, Trouble, TroubleKind};
 use super::health::{self, Runtime};
 use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::outcome::Result;
+use crate::api::Result;
 
 /// One is enough to keep a job from being Ready. The others only add their causes.
 const TROUBLES_KEPT: usize = 8;
@@ -38,9 +38,9 @@ impl JobReconciler<'_> {
     /// A failure that no allocation explains, such as a deployment that someone failed by hand.
     pub fn plain_failure(&self, revision: &str, cause: &str) -> Failure {
         Failure {
-            time: format!("{:.0}", self.now),
+            time: format!("{:.0}", self.job.now),
             revision: revision.to_owned(),
-            nomad_namespace: Some(self.key.namespace.clone()),
+            nomad_namespace: Some(self.job.key.namespace.clone()),
             cause: cause.to_owned(),
             ..Failure::default()
         }
@@ -50,14 +50,14 @@ impl JobReconciler<'_> {
     /// allocations are still there to say why.
     pub async fn explain_rollback(&mut self, record: &mut Record) -> Result<()> {
         if record.ending() != Some(Ending::RolledBack)
-            || self.record.as_ref().is_none_or(|known| known.conclusion.is_some())
+            || self.job.record.as_ref().is_none_or(|known| known.conclusion.is_some())
         {
             return Ok(());
         }
-        let (Some(rollback), Some(conclusion)) = (self.find_rollback().await?, &mut record.conclusion) else {
+        let (Some(rollback), Some(conclusion)) = (self.job.find_rollback().await?, &mut record.conclusion) else {
             return Ok(());
         };
-        let allocations = self.client.job_allocations(&self.key).await?;
+        let allocations = self.job.client.job_allocations(&self.job.key).await?;
         let runtime = Runtime { allocations, checks: self.memory.checks.read(&self.cx.watch).0, ..Runtime::default() };
         let trouble = self.judge(&rollback.failed, &runtime, &record.revision, health::rollout_trouble);
         let failure =

@@ -1,10 +1,9 @@
 //! Fetches the ConfigMaps and Secrets that a NomadJob refers to.
 
 use super::api::{JobSpec, JobspecFrom};
-use crate::api::common::SourceRef;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result, SourceRef};
 use crate::jobspec::{Gathered, Inline, Inputs, invalid};
-use crate::k8s::{Lookup, SourceKind};
+use crate::k8s::{Resource, SourceKind};
 
 impl JobSpec {
     pub fn inputs(&self, gathered: &Gathered) -> Result<Inputs> {
@@ -13,7 +12,7 @@ impl JobSpec {
     }
 }
 
-pub async fn gather(lookup: &mut impl Lookup, spec: &JobSpec) -> Result<Gathered> {
+pub async fn gather(lookup: &mut impl Resource, spec: &JobSpec) -> Result<Gathered> {
     let mut gathered = Gathered::default();
     if let Some(JobspecFrom { config_map_key_ref, secret_key_ref }) = &spec.jobspec_from {
         let (kind, reference) = match (config_map_key_ref, secret_key_ref) {

@@ -1,4 +1,4 @@
-//! NomadJob. A pass goes: gather the inputs, observe Nomad, plan, act, report.
+//! NomadJob. A reconcile goes: gather the inputs, observe Nomad, plan, act, report.
 
 mod act;
 mod api;
@@ -23,16 +23,12 @@ mod runs;
 mod runtime;
 mod strip_defaults;
 
-use futures::future::LocalBoxFuture;
-
 use self::api::{JobSpec, JobStatus, NomadJob};
 use self::cache::CachedOutcome;
 use self::observe::JobReconciler;
-use crate::api::outcome::{Outcome, Reason, Result};
-use crate::connection::Access;
+use crate::api::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
-use crate::managed::commands::{Commands, Imported, Selection};
-use crate::managed::preview::{Preview, Request};
+use crate::managed::Commands;
 
 pub struct JobKind;
 
@@ -63,26 +59,14 @@ impl Kind for JobKind {
     }
 }
 
-impl Commands for JobKind {
-    fn names(&self) -> &'static [&'static str] {
-        &["job", "jobs"]
-    }
-
-    fn is_imported_by_default(&self, _: &Selection) -> bool {
-        true
-    }
-
-    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
-        Box::pin(preview::preview(request))
-    }
-
-    fn import<'a>(&self, access: &'a Access, selection: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
-        Box::pin(import::import(access, selection))
-    }
-}
+pub const COMMANDS: Commands = Commands {
+    names: &["job", "jobs"],
+    is_imported_by_default: |_| true,
+    plan: |request| Box::pin(preview::preview(request)),
+    import: |access, selection| Box::pin(import::import(access, selection)),
+};
 
 async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &mut Memory) -> Result<Outcome> {
-    status.plan = None;
     let spec: JobSpec = cx.object.spec()?;
     spec.timeout()?;
     spec.check_interval()?;

@@ -1,6 +1,4 @@
-//! Begins a pass: reads the claim and the job, and settles who owns it.
-
-use std::ops::{Deref, DerefMut};
+//! Begins a reconcile: reads the claim and the job, and settles who owns it.
 
 use super::api::{JobSpec, JobStatus};
 use super::cache::watch_job;
@@ -8,14 +6,14 @@ use super::comparison::JobComparison;
 use super::counts::Counts;
 use super::record::{JobClaim, merge, target};
 use super::{Memory, remove};
-use crate::api::annotation;
-use crate::api::outcome::Result;
+use crate::api::{Result, annotation};
 use crate::connection::Connected;
 use crate::controller::ReconcileContext;
 use crate::jobspec::{Inputs, render};
+use crate::k8s::Resource;
 use crate::managed::{Claimed, Standing};
 
-/// One job, for the length of one pass.
+/// One job, for the length of one reconcile.
 pub struct JobReconciler<'a> {
     pub cx: &'a mut ReconcileContext,
     pub status: &'a mut JobStatus,
@@ -23,14 +21,14 @@ pub struct JobReconciler<'a> {
     pub connected: &'a Connected,
     pub claim: Claimed<JobClaim>,
     pub feed: FeedMark,
-    pub comparison: JobComparison<'a>,
+    pub job: JobComparison<'a>,
 }
 
-/// Where the change feed stood before the pass read anything.
+/// Where the change feed stood before the reconcile read anything.
 pub struct FeedMark {
     pub activity: u64,
     pub stream: Option<u64>,
-    /// The verdict depends on the job's allocations.
+    /// The outcome depends on the job's allocations.
     pub is_followed: bool,
 }
 
@@ -90,28 +88,14 @@ impl<'a> JobReconciler<'a> {
         };
         comparison.already_ran = cx.object.annotation(annotation::ALREADY_RAN).map(str::to_owned);
         (comparison.is_owned, comparison.may_repair) = (claim.standing != Standing::Unowned, cx.may_repair());
-        let mut reconciler = Self { cx, status, memory, connected, claim, feed, comparison };
+        let mut reconciler = Self { cx, status, memory, connected, claim, feed, job: comparison };
         if reconciler.claim.standing == Standing::TakingOver {
             // A token that came with the manifest was meant for the predecessor.
-            let token = reconciler.retry.take();
+            let token = reconciler.job.retry.take();
             if reconciler.cx.may_write() {
                 reconciler.store(reconciler.claim.entry.record.clone(), token.as_deref()).await?;
             }
         }
         Ok(reconciler)
-    }
-}
-
-impl<'a> Deref for JobReconciler<'a> {
-    type Target = JobComparison<'a>;
-
-    fn deref(&self) -> &JobComparison<'a> {
-        &self.comparison
-    }
-}
-
-impl<'a> DerefMut for JobReconciler<'a> {
-    fn deref_mut(&mut self) -> &mut JobComparison<'a> {
-        &mut self.comparison
     }
 }

@@ -9,24 +9,23 @@ use super::gather::gather;
 use super::health::placement;
 use super::plan::{Remark, Step};
 use super::record::{JobClaim, target};
-use crate::api::annotation;
-use crate::api::outcome::{Reason, Result};
-use crate::connection::claim::{Claim, JOB_SORT};
+use crate::api::{Reason, Result, annotation};
+use crate::connection::claim::{Claim, JOB_CLAIMS};
 use crate::jobspec::{Screen, render};
+use crate::k8s::Resource;
 use crate::kinds::namespace::Namespaces;
 use crate::kinds::node_pool::NodePools;
 use crate::managed::object::Plain;
-use crate::managed::preview::{Action, Allocations, Change, Operation, Preview, Request, Side};
-use crate::managed::{Claimed, Standing};
+use crate::managed::{Action, Allocations, Change, Claimed, Operation, Preview, Request, Side, Standing};
 use crate::nomad::jobs::JobKey;
 use crate::nomad::objects::ObjectKey;
 use crate::nomad::plan::{self, Diff};
 
-pub async fn preview(request: &Request<'_>) -> Result<Preview> {
+pub async fn preview(request: &mut Request<'_>) -> Result<Preview> {
     let (spec, access) = (request.spec::<JobSpec>()?, request.access);
     spec.timeout()?;
     spec.check_interval()?;
-    let inputs = spec.inputs(&gather(&mut request.lookup(), &spec).await?)?;
+    let inputs = spec.inputs(&gather(request, &spec).await?)?;
     let rendered = render(&access.connection, &inputs).await?;
     let key = rendered.key.clone();
     access.require_namespace(&key.namespace)?;
@@ -36,7 +35,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
     claim.select(&request.holder_among(claim.holders()), None, |_| true)?;
     comparison.is_owned = claim.standing != Standing::Unowned;
     let claim = claim.entry;
-    comparison.retry = request.retry().filter(|token| !claim.retries.contains(token));
+    comparison.retry = request.retry_token().filter(|token| !claim.retries.contains(token));
     comparison.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
     (comparison.record, comparison.counts, comparison.live) =
         (claim.record, claim.counts, comparison.client.job(&key).await?);
@@ -94,7 +93,7 @@ pub async fn preview(request: &Request<'_>) -> Result<Preview> {
 
 /// The jobs that this manifest's resource holds now.
 async fn earlier_jobs(request: &Request<'_>) -> Result<Vec<(JobKey, JobClaim)>> {
-    let read = || Claim::<Value>::read_all(&request.access.connection.client, "*", JOB_SORT);
+    let read = || Claim::<Value>::read_all(&request.access.connection.client, "*", JOB_CLAIMS);
     let all = request.batch.job_claims.get_or_try_init(read).await?.iter();
     let open = |it: &Claim<Value>| {
         it.content["holder"]["owner"].as_str().filter(|owner| request.is_owner(owner))?;

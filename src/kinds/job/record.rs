@@ -6,9 +6,8 @@ use super::api::{Applied, Conclusion, CountPolicy, Ending, Failure};
 use super::canonical::{exact_digest, live_digest};
 use super::compare::normal;
 use super::counts::Counts;
-use crate::api::annotation;
-use crate::api::outcome::{Outcome, Reason};
-use crate::connection::claim::{ClaimKey, JOB_SORT};
+use crate::api::{Outcome, Reason, annotation};
+use crate::connection::claim::{ClaimKey, JOB_CLAIMS};
 use crate::controller::InventoryEntry;
 use crate::managed::{OwnerEntry, Ownership, Target};
 use crate::nomad::jobs::{Job, JobKey};
@@ -18,7 +17,7 @@ const RETRIES_KEPT: usize = 32;
 const LANDED: u64 = u64::MAX;
 
 pub fn claim_key(job: &JobKey) -> ClaimKey {
-    ClaimKey::new(JOB_SORT, &job.namespace, &job.id)
+    ClaimKey::new(JOB_CLAIMS, &job.namespace, &job.id)
 }
 
 pub fn target(job: &JobKey) -> Target {

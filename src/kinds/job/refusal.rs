@@ -1,9 +1,9 @@
-//! The verdict on an error from a call that carried the job.
+//! The outcome for an error from a call that carried the job.
 
 use std::collections::BTreeSet;
 
 use super::comparison::JobComparison;
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason};
 use crate::nomad::Error;
 use crate::nomad::jobs::{Job, items};
 

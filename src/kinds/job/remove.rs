@@ -1,5 +1,5 @@
 //! Removing a job: when its resource is deleted, and when a job with a new ID has replaced it.
-//! It works from the holdings and the claim alone, because the jobspec may be gone by then.
+//! It works from the inventory and the claim alone, because the jobspec may be gone by then.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::api::{JobStatus, RemovalPolicy};
 use super::observe::JobReconciler;
 use super::record::{JobClaim, target};
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::connection::{Access, Connected};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::managed::Claimed;
@@ -17,8 +17,8 @@ use crate::nomad::Client;
 use crate::nomad::jobs::{JobKey, JobType};
 
 const POLL: Duration = Duration::from_millis(500);
-/// Keeps a pass short for a job with thousands of runs.
-const CHILDREN_PER_PASS: usize = 100;
+/// Keeps a reconcile short for a job with thousands of runs.
+const CHILDREN_AT_ONCE: usize = 100;
 
 fn job_key(held: InventoryEntry) -> JobKey {
     JobKey { namespace: held.namespace, id: held.id }
@@ -34,7 +34,6 @@ pub async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Resu
         id_change_policy: RemovalPolicy,
     }
     let spec: Spec = cx.object.spec()?;
-    status.plan = None;
     let jobs: Vec<JobKey> = cx.held().into_iter().map(job_key).collect();
 
     let removed = async {
@@ -75,8 +74,8 @@ impl JobReconciler<'_> {
         for held in self.cx.held().into_iter().filter(|held| Some(held) != current.as_ref()) {
             let key = job_key(held.clone());
             self.cx.require_writable(&format!("retiring the earlier {key}"))?;
-            let policy = self.spec.id_change_policy;
-            match remove(self.cx, self.access, &key, policy).await {
+            let policy = self.job.spec.id_change_policy;
+            match remove(self.cx, self.job.access, &key, policy).await {
                 Err(denied) if matches!(denied.reason, Reason::NotGranted | Reason::PermissionDenied) => {
                     if policy != RemovalPolicy::Orphan {
                         let message = format!(
@@ -89,7 +88,7 @@ impl JobReconciler<'_> {
                 }
                 removed => removed?,
             }
-            self.cx.release(&self.access.connection, Some(&held)).await?;
+            self.cx.release(&self.job.access.connection, Some(&held)).await?;
         }
         Ok(())
     }
@@ -131,7 +130,7 @@ async fn remove_children(client: &Client, parent: &JobKey, policy: RemovalPolicy
     let key =
         |child: &crate::nomad::jobs::JobStub| JobKey { namespace: parent.namespace.clone(), id: child.id.clone() };
     let running: Vec<JobKey> = children.iter().filter(|child| !child.stop && child.status != "dead").map(key).collect();
-    for child in running.iter().take(CHILDREN_PER_PASS) {
+    for child in running.iter().take(CHILDREN_AT_ONCE) {
         client.stop_job(child).await?;
     }
     if !running.is_empty() {
@@ -142,12 +141,12 @@ async fn remove_children(client: &Client, parent: &JobKey, policy: RemovalPolicy
         require_quiet(client, &child, now).await?;
     }
     if policy == RemovalPolicy::Purge {
-        for child in children.iter().take(CHILDREN_PER_PASS).map(key) {
+        for child in children.iter().take(CHILDREN_AT_ONCE).map(key) {
             require_quiet(client, &child, now).await?;
             client.purge_job(&child).await?;
         }
-        if children.len() > CHILDREN_PER_PASS {
-            return Err(waiting(format!("Purging the runs of {parent}: {} left", children.len() - CHILDREN_PER_PASS)));
+        if children.len() > CHILDREN_AT_ONCE {
+            return Err(waiting(format!("Purging the runs of {parent}: {} left", children.len() - CHILDREN_AT_ONCE)));
         }
     }
     Ok(())

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use super::api::{Applied, DeploymentStatus, Ending, JobStatus};
-use super::cache::CachedOutcome;
 use super::health::{self, Health};
 use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::annotation;
-use crate::api::outcome::{Next, Outcome, Reason, Result, State};
-use crate::connection::Seen;
+use crate::api::{Next, Outcome, Reason, Result, State, annotation};
+use crate::k8s::Resource;
 use crate::nomad::jobs::{Job, JobType};
 use crate::nomad::runtime::Deployment;
 
@@ -20,18 +18,18 @@ const POLL_WITHOUT_STREAM: Duration = Duration::from_secs(2);
 impl JobReconciler<'_> {
     /// Until a job with a new ID is claimed, the status goes on describing the old one.
     pub fn describe_job(&mut self) {
-        if self.status.applied.is_some() && self.status.job_key().as_ref() != Some(&self.key) {
+        if self.status.applied.is_some() && self.status.job_key().as_ref() != Some(&self.job.key) {
             return;
         }
-        self.status.job_id = Some(self.key.id.clone());
-        self.status.nomad_namespace = Some(self.key.namespace.clone());
-        self.status.url = Some(self.key.ui_url(&self.access.ui_address));
-        let job = self.live.as_ref().or(self.rendered.as_ref().map(|rendered| &rendered.job));
+        self.status.job_id = Some(self.job.key.id.clone());
+        self.status.nomad_namespace = Some(self.job.key.namespace.clone());
+        self.status.url = Some(self.job.key.ui_url(&self.job.access.ui_address));
+        let job = self.job.live.as_ref().or(self.job.rendered.as_ref().map(|rendered| &rendered.job));
         self.status.job_type = job.map(|job| job.job_type().name()).or(self.status.job_type.take());
         if let Some(applied) = &mut self.status.applied {
-            applied.counts.clone_from(&self.comparison.counts.0);
+            applied.counts.clone_from(&self.job.counts.0);
         }
-        let version = self.live.as_ref().map(Job::version);
+        let version = self.job.live.as_ref().map(Job::version);
         if std::mem::replace(&mut self.status.job_version, version) != version {
             self.status.groups.clear();
             self.status.deployment = None;
@@ -40,13 +38,13 @@ impl JobReconciler<'_> {
 
     /// Copies the record into the status.
     pub fn mirror(&mut self, record: &Record) {
-        let used = self.cx.retry_token().filter(|_| self.retry.is_none());
+        let used = self.cx.retry_token().filter(|_| self.job.retry.is_none());
         let retry = used.or_else(|| self.status.applied.as_ref()?.retry.clone());
-        if self.status.job_key().as_ref() != Some(&self.key) {
+        if self.status.job_key().as_ref() != Some(&self.job.key) {
             *self.status = JobStatus { common: std::mem::take(&mut self.status.common), ..JobStatus::default() };
             self.describe_job();
         }
-        let is_news = self.record.as_ref().is_none_or(|known| known.failure != record.failure);
+        let is_news = self.job.record.as_ref().is_none_or(|known| known.failure != record.failure);
         match record.failure.as_deref().cloned() {
             Some(failure) if is_news => self.status.last_failure = Some(failure),
             Some(failure) => self.status.note_failure(failure),
@@ -65,34 +63,34 @@ impl JobReconciler<'_> {
             unready_since: same.as_ref().map_or(Some(self.cx.now.as_millisecond()), |same| same.unready_since),
             exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),
             normal: (!record.normal.is_empty()).then(|| format!("{}.{}", record.normal, record.placement)),
-            counts: self.counts.0.clone(),
+            counts: self.job.counts.0.clone(),
             runs: runs.filter(|notes| record.job.starts_with(&notes.revision) || notes.failure.is_none()),
             ..same.unwrap_or_default()
         });
     }
 
-    /// The verdict on a job that needs no write. `is_new_job` says that this pass created it.
+    /// The outcome for a job that needs no write. `is_new_job` says that this reconcile created it.
     pub async fn report(&mut self, mut record: Record, is_new_job: bool) -> Result<Outcome> {
-        let Some(live) = self.live.clone() else {
+        let Some(live) = self.job.live.clone() else {
             return Ok(match &record.conclusion {
-                Some(conclusion) if !self.spec.stopped => conclusion.outcome(&record.revision),
-                None if !self.spec.stopped => {
+                Some(conclusion) if !self.job.spec.stopped => conclusion.outcome(&record.revision),
+                None if !self.job.spec.stopped => {
                     Ending::OutcomeUnknown.because("Nomad no longer has the job").outcome(&record.revision)
                 }
                 _ => health::assess_stopped(&[]),
             });
         };
         let is_finished = record.runs_once && record.conclusion.is_some();
-        if let Some(conclusion) = record.conclusion.as_ref().filter(|_| is_finished && !self.spec.stopped) {
+        if let Some(conclusion) = record.conclusion.as_ref().filter(|_| is_finished && !self.job.spec.stopped) {
             return Ok(conclusion.outcome(&record.revision));
         }
 
         let (Health { mut outcome, groups, mut conclusion, troubles }, runtime) =
             self.assess(&live, &record, is_new_job).await?;
-        if live.job_type() == JobType::Periodic && !self.spec.stopped {
+        if live.job_type() == JobType::Periodic && !self.job.spec.stopped {
             outcome = self.follow_runs(&live, &record, is_new_job, outcome).await?;
         }
-        if !self.spec.stopped {
+        if !self.job.spec.stopped {
             let ended =
                 conclusion.as_ref().filter(|it| it.reason != Ending::Completed && Some(it.reason) != record.ending());
             let worst = troubles.first().map(|trouble| trouble.failure.clone());
@@ -104,7 +102,7 @@ impl JobReconciler<'_> {
         self.status.deployment =
             runtime.deployment.as_ref().map(|it| DeploymentStatus { id: it.id.clone(), status: it.status.clone() });
 
-        if self.spec.stopped {
+        if self.job.spec.stopped {
             outcome = health::assess_stopped(&runtime.allocations);
             self.status.groups.iter_mut().for_each(|group| group.desired = 0);
             conclusion = if is_finished || record.ending() == Some(Ending::RolledBack) {
@@ -122,14 +120,14 @@ impl JobReconciler<'_> {
             record.conclusion = conclusion;
             self.save(record.clone(), false).await?;
             // A retry has been waiting for this run to end, or Nomad is rolling back.
-            let has_moved_on = self.retry.is_some() && self.cx.may_write()
+            let has_moved_on = self.job.retry.is_some() && self.cx.may_write()
                 || record.ending() == Some(Ending::DeploymentFailed)
-                    && self.client.job(&self.key).await?.is_some_and(|now| now.version() != live.version());
-            if has_moved_on && !self.spec.stopped {
+                    && self.job.client.job(&self.job.key).await?.is_some_and(|now| now.version() != live.version());
+            if has_moved_on && !self.job.spec.stopped {
                 return Err(Outcome::raced("The job in Nomad"));
             }
         }
-        if self.retry.is_some() && outcome.is_ready() && record.runs_once && !self.spec.stopped {
+        if self.job.retry.is_some() && outcome.is_ready() && record.runs_once && !self.job.spec.stopped {
             self.cx.require_writable("a new run")?;
         }
         if let Some(deployment) = runtime.deployment.as_ref().filter(|_| outcome.reason == Reason::AwaitingPromotion) {
@@ -143,7 +141,7 @@ impl JobReconciler<'_> {
             record.pending.as_ref().map_or(record.live.as_ref().map(|known| known.version), |pending| pending.version);
         let first = first.unwrap_or(live.version());
         // A stop makes a version of the same job. An edit in Nomad makes one that is not our run.
-        first..=if record.vouches_for(live, self.spec.count_policy) { live.version() } else { first }
+        first..=if record.vouches_for(live, self.job.spec.count_policy) { live.version() } else { first }
     }
 
     async fn promote_if_asked(&mut self, deployment: &Deployment, revision: &str) -> Result<Option<Outcome>> {
@@ -151,13 +149,13 @@ impl JobReconciler<'_> {
             return Ok(None);
         }
         self.cx.require_writable("promoting the canaries")?;
-        self.client.promote_deployment(&self.key.namespace, &deployment.id).await?;
+        self.job.client.promote_deployment(&self.job.key.namespace, &deployment.id).await?;
         self.cx.acted("Promoted", format!("Promoted the canaries of revision {revision}"));
         Ok(Some(Reason::Deploying.because("The canaries are promoted")))
     }
 
     fn apply_timeout(&mut self, outcome: Outcome) -> Result<Outcome> {
-        let timeout = self.spec.timeout()?;
+        let timeout = self.job.spec.timeout()?;
         let Some(applied) = &mut self.status.applied else { return Ok(outcome) };
         let elapsed = applied.tick(&outcome, self.cx.now.as_millisecond());
         let Some((timeout, elapsed)) = timeout.zip(elapsed).filter(|_| outcome.reason.state() == State::Reconciling)
@@ -167,7 +165,7 @@ impl JobReconciler<'_> {
         Ok(match timeout.checked_sub(elapsed).filter(|left| !left.is_zero()) {
             Some(left) => outcome.recheck_within(left),
             None => {
-                let limit = self.spec.timeout.as_deref().unwrap_or_default();
+                let limit = self.job.spec.timeout.as_deref().unwrap_or_default();
                 let message = format!(
                     "Not Ready within {limit}; nothing is stopped, and it may still recover. {}",
                     outcome.message
@@ -177,11 +175,11 @@ impl JobReconciler<'_> {
         })
     }
 
-    /// Sets when to look again, and remembers the verdict if only a signal can change it.
+    /// Sets when to look again, and remembers the outcome if only a signal can change it.
     pub fn conclude(self, mut outcome: Outcome) -> Outcome {
         let feed = self.connected.feeds.jobs();
         if self.feed.is_followed {
-            if feed.mirror.activity(&self.key) != self.feed.activity {
+            if feed.mirror.activity(&self.job.key) != self.feed.activity {
                 // It may have come between reading the job and subscribing.
                 outcome = outcome.recheck_within(Duration::from_millis(50));
             } else if outcome.reason.state() == State::Reconciling || outcome.reason == Reason::Timeout {
@@ -192,26 +190,9 @@ impl JobReconciler<'_> {
                 });
             }
         }
-        if outcome.next == Next::OnChange
-            && self.status.plan.is_none()
-            && !self.cx.has_drift()
-            && self.cx.held().len() <= 1
-        {
-            let seen = |version, activity| Seen { version, activity, at: std::time::Instant::now() };
-            let job = seen(
-                self.live.as_ref().map_or(0, Job::spec_index),
-                self.feed.is_followed.then_some(self.feed.activity),
-            );
-            let cache = CachedOutcome::new(
-                self.cx,
-                self.connected,
-                self.status,
-                job,
-                seen(self.claim.index(), None),
-                self.feed.stream,
-                outcome.clone(),
-            );
-            self.memory.cache = Some(cache);
+        let is_at_rest = self.status.plan.is_none() && !self.cx.has_drift() && self.cx.held().len() <= 1;
+        if outcome.next == Next::OnChange && is_at_rest {
+            self.cache(outcome.clone());
         }
         outcome
     }

@@ -9,8 +9,7 @@ use super::api::{Ending, JobStatus, LastRun, RunOutcome, RunsNotes, RunsPolicy};
 use super::health::{self, Runtime};
 use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::annotation;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result, annotation};
 use crate::nomad::Listed;
 use crate::nomad::jobs::{Job, JobKey, JobStub};
 use crate::text::{clip, digest};
@@ -27,7 +26,7 @@ impl JobStatus {
 }
 
 impl JobReconciler<'_> {
-    /// `registered` is the verdict on the periodic job itself.
+    /// `registered` is the outcome for the periodic job itself.
     pub async fn follow_runs(
         &mut self,
         live: &Job,
@@ -39,7 +38,7 @@ impl JobReconciler<'_> {
         self.follow_activity();
         let Listed { items: mut children, index } = match is_new_job {
             true => Listed { items: Vec::new(), index: live.spec_index() },
-            false => self.client.job_children(&self.key).await?,
+            false => self.job.client.job_children(&self.job.key).await?,
         };
         children.retain(|child| child.create_index > live.create_index());
         children.sort_by_key(|child| child.modify_index);
@@ -54,7 +53,7 @@ impl JobReconciler<'_> {
             self.keep_notes(&notes);
         }
         self.keep_notes(&notes);
-        let is_required = self.spec.health.runs == RunsPolicy::Require;
+        let is_required = self.job.spec.health.runs == RunsPolicy::Require;
         if let Some(failure) = notes.failure.filter(|_| is_required) {
             return Ok(Reason::LastRunFailed.because(failure));
         }
@@ -69,9 +68,9 @@ impl JobReconciler<'_> {
     }
 
     async fn why_unplaced(&self, child: &JobStub, record: &Record) -> Result<Option<String>> {
-        let key = JobKey { namespace: self.key.namespace.clone(), id: child.id.clone() };
-        let Some(job) = self.client.job(&key).await? else { return Ok(None) };
-        let runtime = Runtime { evaluations: self.client.job_evaluations(&key).await?, ..Runtime::default() };
+        let key = JobKey { namespace: self.job.key.namespace.clone(), id: child.id.clone() };
+        let Some(job) = self.job.client.job(&key).await? else { return Ok(None) };
+        let runtime = Runtime { evaluations: self.job.client.job_evaluations(&key).await?, ..Runtime::default() };
         let Outcome { reason, message, .. } = self.judge(&job, &runtime, &record.revision, health::assess_run).outcome;
         Ok((reason == Reason::PlacementBlocked)
             .then(|| format!("Run {} has not started. {message}", clip(&child.id, 600))))
@@ -80,7 +79,7 @@ impl JobReconciler<'_> {
     /// A new revision or a retry clears a failure, and earlier runs cannot bring it back. `index` is
     /// that of the list of runs.
     fn notes_on_runs(&self, record: &Record, index: u64) -> RunsNotes {
-        let retry = digest(self.retry.as_ref().or(self.claim.entry.retries.last()).map_or("", String::as_str));
+        let retry = digest(self.job.retry.as_ref().or(self.claim.entry.retries.last()).map_or("", String::as_str));
         let [revision, retry] = [&record.job, &retry].map(|digest| digest.chars().take(8).collect::<String>());
         let registered = record.live.as_ref().map_or(0, |known| known.spec_index);
         let mut notes = self.status.applied.as_ref().and_then(|applied| applied.runs.clone()).unwrap_or_default();
@@ -103,9 +102,9 @@ impl JobReconciler<'_> {
     }
 
     async fn judge_run(&mut self, child: &JobStub, record: &Record, notes: &mut RunsNotes) -> Result<()> {
-        let key = JobKey { namespace: self.key.namespace.clone(), id: child.id.clone() };
-        let Some(job) = self.client.job(&key).await? else { return Ok(()) };
-        let runtime = Runtime { allocations: self.client.job_allocations(&key).await?, ..Runtime::default() };
+        let key = JobKey { namespace: self.job.key.namespace.clone(), id: child.id.clone() };
+        let Some(job) = self.job.client.job(&key).await? else { return Ok(()) };
+        let runtime = Runtime { allocations: self.job.client.job_allocations(&key).await?, ..Runtime::default() };
         let health = self.judge(&job, &runtime, &record.revision, health::assess_run);
         let conclusion = match health.conclusion.as_ref().map(|conclusion| conclusion.reason) {
             Some(Ending::Completed) => RunOutcome::Succeeded,
@@ -114,7 +113,7 @@ impl JobReconciler<'_> {
         };
         let events = runtime.allocations.iter().flat_map(|it| it.task_states.values()).flat_map(|task| &task.events);
         let ended = events.map(|event| event.time).max().and_then(|time| Timestamp::from_nanosecond(time.into()).ok());
-        let (time, job_id) = (format!("{:.0}", ended.unwrap_or(self.now)), clip(&child.id, 600));
+        let (time, job_id) = (format!("{:.0}", ended.unwrap_or(self.job.now)), clip(&child.id, 600));
         let runs = self.status.runs.get_or_insert_default();
         runs.last = Some(LastRun { job_id: job_id.clone(), outcome: conclusion, time: time.clone() });
         if conclusion == RunOutcome::Succeeded {
@@ -132,7 +131,7 @@ impl JobReconciler<'_> {
                     annotation::RETRY
                 );
                 // Under `Require` the first failure changes the reason, and that has its own event.
-                if notes.failure.replace(message.clone()).is_some() || self.spec.health.runs == RunsPolicy::Report {
+                if notes.failure.replace(message.clone()).is_some() || self.job.spec.health.runs == RunsPolicy::Report {
                     self.cx.warn("LastRunFailed", &message);
                 }
                 let failure = health.troubles.into_iter().next().map(|trouble| trouble.failure);

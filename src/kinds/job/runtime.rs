@@ -9,7 +9,7 @@ use super::compare::implied;
 use super::health::{self, Health, Runtime, Subject};
 use super::observe::JobReconciler;
 use super::record::Record;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::nomad;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::Deployment;
@@ -17,7 +17,7 @@ use crate::nomad::runtime::Deployment;
 impl JobReconciler<'_> {
     pub async fn assess(&mut self, live: &Job, record: &Record, is_new_job: bool) -> Result<(Health, Runtime)> {
         let mut runtime = self.read_runtime(live, is_new_job).await?;
-        let interval = self.spec.check_interval()?.filter(|_| !record.runs_once && !self.spec.stopped);
+        let interval = self.job.spec.check_interval()?.filter(|_| !record.runs_once && !self.job.spec.stopped);
         let (checks, watch) = (&mut self.memory.checks, &self.cx.watch);
         checks.follow(watch, &self.connected.feeds, live, &runtime.allocations, self.status, interval);
         (runtime.checks, runtime.awaited) = checks.read(watch);
@@ -29,7 +29,7 @@ impl JobReconciler<'_> {
             health.outcome.is_ready() || runtime.allocations.is_empty() || !self.status.troubles().is_empty();
         if live.job_type() == JobType::System
             && self.feed.is_followed
-            && !self.spec.stopped
+            && !self.job.spec.stopped
             && !is_new_job
             && may_hide_failure
         {
@@ -42,8 +42,8 @@ impl JobReconciler<'_> {
     /// Goes on following the revision that runs while the next one is held back, and adds its trouble to `held`.
     pub async fn follow_held(&mut self, mut held: Outcome) -> Result<Outcome> {
         let is_running = |record: &Record| !record.runs_once && record.pending.is_none() && record.conclusion.is_none();
-        let record = self.record.clone().filter(|record| self.is_owned && is_running(record));
-        let Some((record, live)) = record.zip(self.live.clone().filter(|live| !live.is_stopped())) else {
+        let record = self.job.record.clone().filter(|record| self.job.is_owned && is_running(record));
+        let Some((record, live)) = record.zip(self.job.live.clone().filter(|live| !live.is_stopped())) else {
             return Ok(held);
         };
         let (health, _) = self.assess(&live, &record, false).await?;
@@ -60,7 +60,7 @@ impl JobReconciler<'_> {
 
     /// Calls one of the functions of `health`.
     pub fn judge<T>(&self, job: &Job, runtime: &Runtime, revision: &str, judge: impl Fn(&Subject) -> T) -> T {
-        let public = LazyLock::new(|| self.inputs.public_words(job));
+        let public = LazyLock::new(|| self.job.inputs.public_words(job));
         judge(&Subject {
             job,
             runtime,
@@ -70,13 +70,13 @@ impl JobReconciler<'_> {
             now: Timestamp::now(),
             remembered: self.status.troubles(),
             is_public: &|name| public.cover(name),
-            redact: &|text| self.inputs.redact(text, Some(job)),
+            redact: &|text| self.job.inputs.redact(text, Some(job)),
         })
     }
 
     /// From now on a change to the job's allocations, evaluations or runs wakes the resource.
     pub fn follow_activity(&mut self) {
-        self.cx.watch.on(self.connected.feeds.jobs().mirror.activity_topic(&self.key));
+        self.cx.watch.on(self.connected.feeds.jobs().mirror.activity_topic(&self.job.key));
         self.feed.is_followed = true;
     }
 
@@ -88,16 +88,17 @@ impl JobReconciler<'_> {
         }
         if is_idle {
             // Only a write to the job can give it an allocation, so there is nothing to follow.
-            let allocations = self.client.job_allocations(&self.key).await?;
+            let allocations = self.job.client.job_allocations(&self.job.key).await?;
             if !allocations.iter().any(|allocation| allocation.is_active()) {
                 return Ok(Runtime::default());
             }
         }
         self.follow_activity();
-        let mut evaluations = self.client.job_evaluations(&self.key).await?;
+        let mut evaluations = self.job.client.job_evaluations(&self.job.key).await?;
         evaluations.retain(|evaluation| evaluation.create_index >= live.create_index());
-        let mut allocations = self.client.job_allocations(&self.key).await?;
-        let deployment = if job_type.runs_once() { None } else { self.client.job_deployment(&self.key).await? };
+        let mut allocations = self.job.client.job_allocations(&self.job.key).await?;
+        let deployment =
+            if job_type.runs_once() { None } else { self.job.client.job_deployment(&self.job.key).await? };
         if deployment
             .as_ref()
             .is_some_and(|it| it.job_create_index >= live.create_index() && it.job_version > live.version())
@@ -110,7 +111,7 @@ impl JobReconciler<'_> {
         let deployment = deployment.filter(is_current);
         if deployment.as_ref().is_some_and(Deployment::has_failed) {
             // The allocation that failed it may have done so since they were read, and the cause is stored only once.
-            allocations = self.client.job_allocations(&self.key).await?;
+            allocations = self.job.client.job_allocations(&self.job.key).await?;
         }
         Ok(Runtime { evaluations, allocations, deployment, ..Runtime::default() })
     }
@@ -120,16 +121,16 @@ impl JobReconciler<'_> {
     async fn read_nodes(&self, live: &Job, runtime: &mut Runtime) -> Result<()> {
         let mut job = live.clone();
         implied::remove_repeats(&mut job);
-        runtime.unplaced = match self.client.plan_job(&self.key, &job).await {
+        runtime.unplaced = match self.job.client.plan_job(&self.job.key, &job).await {
             Ok(plan) => {
                 Some(live.groups().iter().map(name_of).map(|it| (it.to_owned(), plan.nodes_lacking(it))).collect())
             }
             // An upgraded Nomad may refuse a job that it runs.
             Err(nomad::Error::Rejected(_) | nomad::Error::Denied(_)) => None,
-            Err(error) => return Err(self.refusal(error)),
+            Err(error) => return Err(self.job.refusal(error)),
         };
         if self.status.troubles().iter().any(|trouble| trouble.kind == TroubleKind::Lost) {
-            let nodes = match self.client.nodes(Some(r#"Status != "ready""#), None).await {
+            let nodes = match self.job.client.nodes(Some(r#"Status != "ready""#), None).await {
                 Err(nomad::Error::Denied(_)) => Vec::new(),
                 listed => listed?.items,
             };

@@ -6,7 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::common::{CommonSpec, CommonStatus, Plan};
+use crate::api::{CommonSpec, CommonStatus, Plan};
 
 /// The key that the servers must encrypt their gossip with.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
@@ -33,7 +33,7 @@ pub struct KeyringSpec {
     #[schemars(range(min = 1, max = 1000))]
     pub expected_servers: Option<usize>,
     /// Removes every other key once this one is primary.
-    #[serde(default = "crate::api::common::yes")]
+    #[serde(default = "crate::api::yes")]
     pub remove_other_keys: bool,
 }
 
@@ -54,18 +54,14 @@ pub struct KeyringStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// The key that was last confirmed as primary: the first 16 digits of the SHA-256 of its text.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub primary_key_fingerprint: Option<String>,
     /// How many keys are installed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub installed_keys: Option<usize>,
     /// How many servers answered.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub servers: Option<usize>,
     /// The servers that hold a rotation up.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_servers: Vec<String>,
     /// What would change, while a change is held back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
 }

@@ -13,14 +13,12 @@ use serde_json::json;
 use self::api::{KeyringSpec, KeyringStatus, NomadGossipKeyring};
 use self::census::Census;
 use self::rotate::{Rotation, explain, pending};
-use crate::api::common::Plan;
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::connection::claim::ClaimKey;
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
-use crate::k8s::{Lookup, SourceKind};
-use crate::managed::preview::{Change, Side};
-use crate::managed::{Claimed, Diff, Lifecycle, OwnerEntry, Ownership, Standing, State, Target};
+use crate::k8s::{Resource, SourceKind};
+use crate::managed::{Change, Claimed, Diff, Lifecycle, OwnerEntry, Ownership, Side, Standing, State, Target};
 use crate::nomad::Client;
 use crate::nomad::keyring::{GossipKey, Keyring};
 use crate::text::{digest_json, list};
@@ -83,16 +81,16 @@ fn target() -> Target {
 impl Lifecycle for KeyringKind {
     const KIND: &'static str = "NomadGossipKeyring";
     type Resource = NomadGossipKeyring;
-    type Spec = KeyringSpec;
     type Status = KeyringStatus;
     type Entry = KeyringClaim;
     type Desired = Desired;
     type Observed = Observed;
     type Memory = ();
 
-    async fn desired(spec: KeyringSpec, _: &str, retry: Option<String>, lookup: &mut impl Lookup) -> Result<Desired> {
+    async fn desired(resource: &mut impl Resource) -> Result<Desired> {
+        let (spec, retry) = (resource.spec::<KeyringSpec>()?, resource.retry_token());
         let name = spec.key_secret_ref.key.as_deref().unwrap_or("key");
-        let (source, secret) = lookup.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
+        let (source, secret) = resource.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
         let text = secret.data.get(name);
         let text =
             text.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {name:?}; add it")))?;
@@ -111,7 +109,7 @@ impl Lifecycle for KeyringKind {
         Ok(vec![target()])
     }
 
-    async fn observe(claim: &mut Claimed<KeyringClaim>, desired: &Desired) -> Result<Observed> {
+    async fn observe(claim: &Claimed<KeyringClaim>, desired: &Desired) -> Result<Observed> {
         let client = claim.client();
         require_encryption(client).await?;
         let (members, peers) = tokio::try_join!(client.members(), client.peers())?;
@@ -141,14 +139,14 @@ impl Lifecycle for KeyringKind {
         diff
     }
 
-    fn last_applied(_: &mut ReconcileContext, state: &State<Self>, (): &()) -> Option<Desired> {
+    fn last_applied(_: &mut ReconcileContext, state: &State<Self>) -> Option<Desired> {
         let revision = state.claim.entry.applied.clone()?.revision;
         let mut installed = state.observed.keyring.as_ref().ok()?.holders.keys();
         let key = installed.find(|key| key.fingerprint() == revision.fingerprint)?.clone();
         Some(Desired { key, revision, ..state.desired })
     }
 
-    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff, (): &mut ()) -> Result<()> {
+    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff) -> Result<()> {
         let Desired { key, revision, .. } = state.desired.clone();
         let mut next = KeyringClaim { servers: state.observed.census.known.clone(), ..state.claim.entry.clone() };
         state.claim.store(cx, next.clone()).await?;
@@ -187,11 +185,7 @@ impl Lifecycle for KeyringKind {
         }
     }
 
-    fn plan_of(status: &mut KeyringStatus) -> &mut Option<Plan> {
-        &mut status.plan
-    }
-
-    fn follow(_: &ReconcileContext, _: &Feeds, _: &State<Self>, (): &mut ()) -> Option<Duration> {
+    fn follow(_: &ReconcileContext, _: &Feeds, _: &mut State<Self>) -> Option<Duration> {
         Some(POLL)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::nomad::keyring::{GossipKey, KeyAction, Keyring};
 use crate::nomad::{self, Client};
 

@@ -8,7 +8,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::common::{CommonSpec, CommonStatus, Plan, RestorePolicy};
+use crate::api::{CommonSpec, CommonStatus, Plan, RestorePolicy};
 
 /// Dot-separated HCL identifiers, which is what Nomad accepts.
 const KEY: &str = r"^[\pL_][\pL\pN_-]*([.][\pL_][\pL\pN_-]*)*$";
@@ -101,16 +101,13 @@ pub struct NodeMetaStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// How many nodes the selector matches.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub matched_nodes: Option<usize>,
     /// How many of them have every key.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub synced_nodes: Option<usize>,
     /// Nodes that are not as they should be. The first 20 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_nodes: Vec<PendingNode>,
     /// What would change, while a change is held back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
 }
 

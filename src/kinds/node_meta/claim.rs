@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::connection::claim::{ClaimKey, Holder, NODE_SORT};
+use crate::connection::claim::{ClaimKey, Holder, NODE_CLAIMS};
 use crate::managed::remember_displaced;
 use crate::nomad::nodes::MetaPatch;
 
 pub fn claim_key(node: &str) -> ClaimKey {
-    ClaimKey::cluster_wide(NODE_SORT, node)
+    ClaimKey::cluster_wide(NODE_CLAIMS, node)
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Hash, PartialEq, Serialize)]
@@ -17,7 +17,7 @@ pub fn claim_key(node: &str) -> ClaimKey {
 pub struct NodeClaim {
     /// The node's ID.
     pub node: String,
-    /// The first stake in a key sets its value. Others may join it if they want the same.
+    /// The first resource to claim a key sets its value. Others may join it if they want the same.
     keys: BTreeMap<String, Vec<KeyValue>>,
     /// By UID.
     holders: BTreeMap<String, OwnerEntry>,
@@ -82,7 +82,7 @@ impl NodeClaim {
         self
     }
 
-    /// The keys in which `me` has a stake, with the values that it wants.
+    /// The keys that `me` has claimed, with the values that it wants.
     pub fn values(&self, me: &Holder) -> MetaPatch {
         let mine = |(key, values): (&String, &Vec<KeyValue>)| {
             Some((key.clone(), values.iter().find(|wanted| wanted.uid == me.uid)?.value.clone()))
@@ -100,7 +100,7 @@ impl NodeClaim {
         self.keys.get(key).is_some_and(|values| values.len() > 1)
     }
 
-    /// The claim with `me` holding exactly `stakes`. One that nobody holds is empty, which deletes it.
+    /// The claim with `me` holding exactly `values`. One that nobody holds is empty, which deletes it.
     pub fn with(&self, node: &str, me: &Holder, values: &MetaPatch, entry: OwnerEntry) -> Self {
         let mut claim = Self { node: node.to_owned(), ..self.clone() };
         for (key, value) in values {

@@ -3,37 +3,29 @@
 use std::collections::BTreeMap;
 
 use futures::StreamExt;
-use futures::future::LocalBoxFuture;
 use serde_json::json;
 
 use super::NodeMetaKind;
 use super::api::NodeMetaSpec;
 use super::fleet::Fleet;
 use super::plan::{Desired, plan};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::connection::Access;
 use crate::connection::claim::Holder;
 use crate::controller::Kind;
-use crate::managed::commands::{Commands, Imported, Selection};
-use crate::managed::preview::{Action, Change, Preview, Request, Side};
+use crate::k8s::Resource;
+use crate::managed::{Action, Change, Commands, Imported, Preview, Request, Side};
 use crate::manifest::{Manifest, resource_name};
 use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::nomad::{self, Client};
 use crate::text::digest_json;
 
-impl Commands for NodeMetaKind {
-    fn names(&self) -> &'static [&'static str] {
-        &["node-meta", "nodemeta"]
-    }
-
-    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
-        Box::pin(preview(request))
-    }
-
-    fn import<'a>(&self, access: &'a Access, _: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
-        Box::pin(import(access))
-    }
-}
+pub const COMMANDS: Commands = Commands {
+    names: &["node-meta", "nodemeta"],
+    is_imported_by_default: |selection| selection.namespaces.is_empty(),
+    plan: |request| Box::pin(preview(request)),
+    import: |access, _| Box::pin(import(access)),
+};
 
 /// Only a node itself knows which of its keys are dynamic, so one that is down gives an error.
 async fn read_all<'a>(client: &Client, nodes: Vec<&'a NodeStub>) -> Vec<(&'a NodeStub, nomad::Result<NodeMeta>)> {
@@ -51,7 +43,7 @@ async fn preview(request: &Request<'_>) -> Result<Preview> {
     let fleet = Fleet::read(request.access.clone(), Holder::default()).await?;
     let me =
         request.holder_among(fleet.nodes.iter().flat_map(|node| fleet.claim(&node.id).holders().collect::<Vec<_>>()));
-    let (_, desired) = Desired::of(&spec, me.owner.clone(), request.retry())?;
+    let (_, desired) = Desired::of(&spec, me.owner.clone(), request.retry_token())?;
     let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
     let is_matched =
         |node: &NodeStub| desired.matches(&spec.selector, node, fleet.claim(&node.id).entry(&me), passing.as_ref());

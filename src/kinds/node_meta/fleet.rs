@@ -8,8 +8,8 @@ use futures::StreamExt;
 use super::claim::{NodeClaim, claim_key};
 use super::plan::Desired;
 use super::sync::{Finding, State, Syncer};
-use crate::api::outcome::{Reason, Result};
-use crate::connection::claim::{Claim, Holder, NODE_SORT};
+use crate::api::{Reason, Result};
+use crate::connection::claim::{Claim, Holder, NODE_CLAIMS};
 use crate::connection::{Access, Connected, WHOLE_LIST};
 use crate::controller::ReconcileContext;
 use crate::nomad::nodes::NodeStub;
@@ -17,9 +17,9 @@ use crate::nomad::{self, Client};
 use crate::workqueue::fingerprint;
 
 const AT_ONCE: usize = 16;
-/// After this a pass reports, and the next one goes on.
-const PASS_BUDGET: Duration = Duration::from_secs(15);
-/// How long a node that did not answer is left alone, so that it does not slow every pass.
+/// After this a reconcile reports, and the next one goes on.
+const TIME_BUDGET: Duration = Duration::from_secs(15);
+/// How long a node that did not answer is left alone, so that it does not slow every reconcile.
 pub const RETRY_NODE: Duration = Duration::from_secs(5);
 
 /// What was last found on each node, and a fingerprint of all that it rested on. An edit to a
@@ -57,7 +57,7 @@ impl Fleet {
 
     pub async fn read(access: Access, me: Holder) -> Result<Self> {
         // Claims first, so that one whose node is not listed is of a node that Nomad has forgotten.
-        let claims = access.connection.cluster_claims::<NodeClaim>(NODE_SORT).await?;
+        let claims = access.connection.cluster_claims::<NodeClaim>(NODE_CLAIMS).await?;
         let claims = claims.into_iter().map(|claim| (claim.content.node.clone(), claim)).collect();
         let nodes = access.connection.client.nodes(None, None).await?.items;
         Ok(Self { access, me, nodes, claims })
@@ -109,7 +109,7 @@ impl Fleet {
         results.into_iter().collect()
     }
 
-    /// `goals` has an entry for each node to go over: `None` if it is not matched and is to be let go.
+    /// `targets` has an entry for each node to go over: `None` if it is not matched and is to be let go.
     pub async fn sync(
         &self,
         cx: &mut ReconcileContext,
@@ -164,7 +164,7 @@ impl Fleet {
         let mut jobs = Vec::new();
         for (_, node, is_matched, desired, mut claim) in work {
             jobs.push(async move {
-                let finding = match started.elapsed() < PASS_BUDGET {
+                let finding = match started.elapsed() < TIME_BUDGET {
                     true => Box::pin(syncer.sync(node, &desired, &mut claim)).await,
                     false => Ok(Finding::of(State::Waiting, "")),
                 };

@@ -2,7 +2,7 @@
 
 mod api;
 mod claim;
-mod commands;
+pub mod commands;
 mod fleet;
 mod plan;
 mod report;
@@ -15,8 +15,9 @@ use self::api::{NodeMetaSpec, NodeMetaStatus, NomadNodeMeta};
 use self::fleet::{Fleet, Memory};
 use self::plan::Desired;
 use self::sync::State;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
+use crate::k8s::Resource;
 use crate::text::list;
 
 const WHAT: &str = "the node metadata";
@@ -30,7 +31,6 @@ impl Kind for NodeMetaKind {
     type Memory = Memory;
 
     async fn reconcile(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, memory: &mut Memory) -> Result<Outcome> {
-        status.plan = None;
         let spec: NodeMetaSpec = cx.object.spec()?;
         let (revision, desired) = Desired::of(&spec, cx.holder().owner, cx.retry_token())?;
 

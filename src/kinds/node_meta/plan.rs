@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::api::{NodeMetaSpec, Selector};
 use super::claim::{NodeClaim, OwnerEntry};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::connection::claim::Holder;
 use crate::nomad::nodes::{MetaPatch, NodeMeta, NodeStub};
 use crate::text::digest_json;
@@ -23,7 +23,7 @@ pub struct Desired {
 }
 
 impl Desired {
-    /// The revision, and the goal for each node that is matched.
+    /// The revision, and what it wants of each node that is matched.
     pub fn of(spec: &NodeMetaSpec, owner: String, retry: Option<String>) -> Result<(String, Self)> {
         let hidden = spec.unset.iter().map(|key| (key.clone(), None));
         let keys: MetaPatch =
@@ -78,7 +78,7 @@ pub fn plan(node: &str, me: &Holder, desired: &Desired, claim: &NodeClaim, meta:
             Some(rival) => lost.push((key.clone(), rival.to_owned())),
             None => drop(won.insert(key.clone(), value.clone())),
         }
-        // A stake that has lost is kept up to date, so that two sharers can move to a new value.
+        // A claim on a key that a rival decides is kept up to date, so that two sharers can move to a new value.
         if won.contains_key(key) || held.contains_key(key) {
             values.insert(key.clone(), value.clone());
         }

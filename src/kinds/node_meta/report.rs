@@ -1,12 +1,11 @@
-//! From what was found on each node to a status and a verdict.
+//! From what was found on each node to a status and an outcome.
 
 use std::time::Duration;
 
 use super::api::{NodeMetaStatus, PendingNode};
 use super::fleet::{NodeReport, RETRY_NODE};
 use super::sync::{Finding, State};
-use crate::api::common::Plan;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Plan, Reason, Result};
 use crate::controller::ReconcileContext;
 use crate::text::{clip, list};
 
@@ -40,7 +39,7 @@ pub fn report(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, reports: &
         .map(|report| PendingNode { name: clip(&report.name, 128), reason: report.finding.state.name() })
         .collect();
     (status.matched_nodes, status.synced_nodes) = (Some(matched), Some(synced));
-    status.plan = Plan::of(&withheld);
+    cx.plan = Plan::of(&withheld);
 
     let progress = format!("{synced} of {matched} nodes have the keys");
     let all_well = Finding::of(State::Synced, "");

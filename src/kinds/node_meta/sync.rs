@@ -2,7 +2,7 @@
 
 use super::claim::NodeClaim;
 use super::plan::{Desired, plan};
-use crate::api::outcome::{Next, Outcome, Result};
+use crate::api::{Next, Outcome, Result};
 use crate::connection::claim::{Claim, Holder};
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;

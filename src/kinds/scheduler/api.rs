@@ -6,7 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::common::{CommonSpec, CommonStatus, Plan, RestorePolicy};
+use crate::api::{CommonSpec, CommonStatus, Plan, RestorePolicy};
 
 /// Scheduler settings. A field that is absent is left as Nomad has it.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -89,7 +89,6 @@ pub struct SchedulerStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<ServerStatus>,
     /// What would change, while a change is held back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
 }
 
@@ -101,7 +100,6 @@ pub struct ServerStatus {
     /// Whether its workers are as the spec says.
     pub synced: bool,
     /// How many workers it has.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub num_schedulers: Option<u64>,
     /// The types of job that they schedule.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -110,6 +108,5 @@ pub struct ServerStatus {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub workers: BTreeMap<String, u64>,
     /// Why it could not be read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }

@@ -1,31 +1,21 @@
 //! `plan` and `import` for SchedulerConfig.
 
-use futures::future::LocalBoxFuture;
 use serde_json::json;
 
 use super::SchedulerKind;
 use super::settings::{SchedulerClaim, claim_key};
-use crate::api::outcome::Result;
+use crate::api::Result;
 use crate::connection::Access;
 use crate::connection::claim::Claim;
-use crate::managed::Lifecycle;
-use crate::managed::commands::{Commands, Imported, Selection};
-use crate::managed::preview::{Preview, Request};
+use crate::managed::{Commands, Imported, Lifecycle};
 use crate::manifest::Manifest;
 
-impl Commands for SchedulerKind {
-    fn names(&self) -> &'static [&'static str] {
-        &["scheduler"]
-    }
-
-    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
-        Box::pin(async { Ok(crate::managed::plan::<Self>(request).await?.0) })
-    }
-
-    fn import<'a>(&self, access: &'a Access, _: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
-        Box::pin(import(access))
-    }
-}
+pub const COMMANDS: Commands = Commands {
+    names: &["scheduler"],
+    is_imported_by_default: |selection| selection.namespaces.is_empty(),
+    plan: |request| Box::pin(async { Ok(crate::managed::plan::<SchedulerKind>(request).await?.0) }),
+    import: |access, _| Box::pin(import(access)),
+};
 
 /// Leaves out the two switches that are for incidents, which the operator would turn back off.
 async fn import(access: &Access) -> Result<Imported> {

@@ -1,7 +1,7 @@
 //! SchedulerConfig: the region's scheduler configuration, and each server's workers.
 
 mod api;
-mod commands;
+pub mod commands;
 mod servers;
 mod settings;
 mod sync;
@@ -14,11 +14,10 @@ use serde_json::Value;
 use self::api::{SchedulerConfig, SchedulerSpec, SchedulerStatus};
 use self::servers::Servers;
 use self::settings::{SchedulerClaim, Settings, claim_key};
-use crate::api::common::Plan;
-use crate::api::outcome::{Outcome, Result};
+use crate::api::{Outcome, Result};
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
-use crate::k8s::Lookup;
+use crate::k8s::Resource;
 use crate::managed::{Claimed, Diff, Lifecycle, Standing, State, Target};
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
@@ -30,7 +29,6 @@ pub struct SchedulerKind;
 pub struct Desired {
     settings: Settings,
     stamp: String,
-    is_successor: bool,
 }
 
 pub struct Observed {
@@ -47,16 +45,16 @@ fn target() -> Target {
 impl Lifecycle for SchedulerKind {
     const KIND: &'static str = "SchedulerConfig";
     type Resource = SchedulerConfig;
-    type Spec = SchedulerSpec;
     type Status = SchedulerStatus;
     type Entry = SchedulerClaim;
     type Desired = Desired;
     type Observed = Observed;
     type Memory = ();
 
-    async fn desired(spec: SchedulerSpec, _: &str, retry: Option<String>, _: &mut impl Lookup) -> Result<Desired> {
+    async fn desired(resource: &mut impl Resource) -> Result<Desired> {
+        let (spec, retry) = (resource.spec::<SchedulerSpec>()?, resource.retry_token());
         let settings = Settings::of(&spec);
-        Ok(Desired { stamp: settings.stamp(retry), settings, is_successor: spec.common.take_over_from.is_some() })
+        Ok(Desired { stamp: settings.stamp(retry), settings })
     }
 
     fn target(_: &mut Desired, _: &Access) -> Result<Target> {
@@ -67,11 +65,7 @@ impl Lifecycle for SchedulerKind {
         Ok(vec![target()])
     }
 
-    async fn observe(claim: &mut Claimed<SchedulerClaim>, desired: &Desired) -> Result<Observed> {
-        // An orphan's history is for its named successor. Anyone else restores what it finds itself.
-        if claim.standing == Standing::Unowned && !desired.is_successor {
-            claim.entry = SchedulerClaim::default();
-        }
+    async fn observe(claim: &Claimed<SchedulerClaim>, desired: &Desired) -> Result<Observed> {
         let config = claim.client().scheduler_configuration().await?;
         let (mut servers, mut refusals) = (Servers::default(), BTreeMap::new());
         if let Some(workers) = &desired.settings.workers {
@@ -92,12 +86,12 @@ impl Lifecycle for SchedulerKind {
         sync::diff(state)
     }
 
-    fn last_applied(_: &mut ReconcileContext, state: &State<Self>, (): &()) -> Option<Desired> {
+    fn last_applied(_: &mut ReconcileContext, state: &State<Self>) -> Option<Desired> {
         let SchedulerClaim { settings, stamp, .. } = state.claim.entry.clone();
-        Some(Desired { settings, stamp, ..state.desired })
+        Some(Desired { settings, stamp })
     }
 
-    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff, (): &mut ()) -> Result<()> {
+    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff) -> Result<()> {
         sync::apply(cx, state, diff).await
     }
 
@@ -108,11 +102,7 @@ impl Lifecycle for SchedulerKind {
         }
     }
 
-    fn plan_of(status: &mut SchedulerStatus) -> &mut Option<Plan> {
-        &mut status.plan
-    }
-
-    fn follow(_: &ReconcileContext, _: &Feeds, _: &State<Self>, (): &mut ()) -> Option<Duration> {
+    fn follow(_: &ReconcileContext, _: &Feeds, _: &mut State<Self>) -> Option<Duration> {
         Some(POLL)
     }
 

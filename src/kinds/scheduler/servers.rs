@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::api::{ServerStatus, WorkersSpec};
 use super::settings::steps;
-use crate::api::outcome::{Outcome, Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::nomad::Client;
 use crate::nomad::agent::Member;

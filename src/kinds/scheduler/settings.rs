@@ -39,6 +39,11 @@ impl OwnerEntry for SchedulerClaim {
     fn ownership(&mut self) -> &mut Ownership {
         &mut self.ownership
     }
+
+    /// Anyone but a named successor restores what it finds itself.
+    fn binds_new_owner(&self, is_successor: bool) -> bool {
+        is_successor
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]

@@ -7,10 +7,9 @@ use super::api::{SchedulerSpec, WorkersSpec};
 use super::servers::{Server, Servers};
 use super::settings::{self, SchedulerClaim, ServerRecord};
 use super::{Desired, POLL, SchedulerKind};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Reason, Result};
 use crate::controller::ReconcileContext;
-use crate::managed::preview::{Change, Side};
-use crate::managed::{Claimed, Diff, Standing, State};
+use crate::managed::{Change, Claimed, Diff, Side, Standing, State};
 use crate::nomad::scheduler::Workers;
 
 /// What the spec leaves out stays as it is, or as a write that was cut short meant it to be.
@@ -27,7 +26,7 @@ fn place(server: &Server) -> Vec<String> {
     vec![format!("server {}", server.name)]
 }
 
-pub fn diff(State { claim, desired, observed }: &State<SchedulerKind>) -> Diff {
+pub fn diff(State { claim, desired, observed, .. }: &State<SchedulerKind>) -> Diff {
     let (Desired { settings, stamp, .. }, entry) = (desired, &claim.entry);
     let mut diff = Diff {
         is_new_revision: claim.standing == Standing::Unowned || entry.settings != *settings,
@@ -49,7 +48,7 @@ pub fn diff(State { claim, desired, observed }: &State<SchedulerKind>) -> Diff {
 }
 
 pub async fn apply(cx: &mut ReconcileContext, state: &mut State<SchedulerKind>, diff: &mut Diff) -> Result<()> {
-    let State { claim, desired: Desired { settings, stamp, .. }, observed } = state;
+    let State { claim, desired: Desired { settings, stamp, .. }, observed, .. } = state;
     let mut next = SchedulerClaim { settings: settings.clone(), stamp: stamp.clone(), ..claim.entry.clone() };
     let found = |path: &String| next.found.get(path).unwrap_or(settings::read(&observed.config, path)).clone();
     next.found = settings.fields.keys().map(|path| (path.clone(), found(path))).collect();

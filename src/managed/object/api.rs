@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::common::{AdoptionPolicy, CommonSpec, CommonStatus, Plan};
+use crate::api::{AdoptionPolicy, CommonSpec, CommonStatus, Plan};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,13 +37,10 @@ pub struct ObjectStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
     /// Its name or path in Nomad.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Its Nomad namespace, if it is a variable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub nomad_namespace: Option<String>,
     /// What would change, while a change is held back.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
 }
 

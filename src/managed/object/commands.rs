@@ -2,44 +2,35 @@
 
 use std::collections::HashSet;
 
-use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::claim::claim_key;
-use super::{Objects, Plain};
-use crate::api::outcome::Result;
+use super::{Objects, Plain, Registration};
+use crate::api::Result;
 use crate::connection::Access;
 use crate::connection::claim::PREFIX;
-use crate::managed::commands::{Commands, Imported, Selection};
-use crate::managed::preview::{Preview, Request};
+use crate::managed::{Commands, Imported, Managed, Preview, Request, Selection};
 use crate::manifest::{Manifest, resource_name};
 use crate::nomad::objects::ObjectKey;
 
-impl<P: Plain> Commands for Objects<P> {
-    fn names(&self) -> &'static [&'static str] {
-        P::NAMES
-    }
+pub fn register<P: Plain>() -> Registration {
+    Registration::of::<Managed<Objects<P>>>(Some(Commands {
+        names: P::NAMES,
+        is_imported_by_default: P::is_imported_by_default,
+        plan: |request| Box::pin(plan::<P>(request)),
+        import: |access, selection| Box::pin(import::<P>(access, selection)),
+    }))
+}
 
-    fn is_imported_by_default(&self, selection: &Selection) -> bool {
-        P::is_imported_by_default(selection)
+async fn plan<P: Plain>(request: &mut Request<'_>) -> Result<Preview> {
+    let (mut preview, state) = crate::managed::plan::<Objects<P>>(request).await?;
+    let wanted = &state.desired.wanted;
+    if state.observed.is_none() && !request.creates(crate::api::NAMESPACE_KIND, &wanted.key.namespace) {
+        P::before_create(state.claim.client(), &wanted.key).await?;
     }
-
-    fn plan<'a>(&self, request: &'a Request<'a>) -> LocalBoxFuture<'a, Result<Preview>> {
-        Box::pin(async {
-            let (mut preview, state) = crate::managed::plan::<Self>(request).await?;
-            let wanted = &state.desired.wanted;
-            if state.observed.is_none() && !request.creates(crate::api::NAMESPACE_KIND, &wanted.key.namespace) {
-                P::before_create(state.claim.client(), &wanted.key).await?;
-            }
-            preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
-            Ok(preview)
-        })
-    }
-
-    fn import<'a>(&self, access: &'a Access, selection: &'a Selection) -> LocalBoxFuture<'a, Result<Imported>> {
-        Box::pin(import::<P>(access, selection))
-    }
+    preview.only = wanted.merges.then(|| wanted.entries.keys().cloned().collect());
+    Ok(preview)
 }
 
 async fn import<P: Plain>(access: &Access, selection: &Selection) -> Result<Imported> {

@@ -2,21 +2,18 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::ObjectStatus;
 use super::claim::{ObjectEntry, Part, claim_key};
 use super::entries::{self, Entries};
 use super::plan::{Decision, decide};
-use super::{Objects, Plain, Wanted};
-use crate::api::common::{AdoptionPolicy, Plan};
-use crate::api::outcome::{Outcome, Reason, Result};
+use super::{ObjectSpec, Objects, Plain, Wanted};
+use crate::api::{AdoptionPolicy, Outcome, Reason, Result};
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
-use crate::k8s::Lookup;
-use crate::managed::preview::{Change, Side};
-use crate::managed::{Claimed, Diff, Lifecycle, Refusal, Standing, State, Target};
+use crate::k8s::Resource;
+use crate::managed::{Change, Claimed, Diff, Lifecycle, Refusal, Side, Standing, State, Target};
 use crate::nomad;
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, index_of};
@@ -39,27 +36,18 @@ pub struct Memory {
     unfollowed: u32,
 }
 
-/// The kind's own spec, and the part that all plain objects have.
-#[derive(Deserialize)]
-pub struct Spec<S> {
-    #[serde(flatten)]
-    own: S,
-    #[serde(default, rename = "adoptionPolicy")]
-    policy: AdoptionPolicy,
-}
-
 impl<P: Plain> Lifecycle for Objects<P> {
     const KIND: &'static str = P::KIND;
     type Resource = P::Resource;
-    type Spec = Spec<P::Spec>;
     type Status = ObjectStatus;
     type Entry = ObjectEntry;
     type Desired = Desired;
     type Observed = Option<Value>;
     type Memory = Memory;
 
-    async fn desired(spec: Self::Spec, name: &str, retry: Option<String>, lookup: &mut impl Lookup) -> Result<Desired> {
-        Ok(Desired { wanted: P::wanted(spec.own, name, lookup).await?, policy: spec.policy, retry })
+    async fn desired(resource: &mut impl Resource) -> Result<Desired> {
+        let (policy, retry) = (resource.spec::<ObjectSpec>()?.adoption_policy, resource.retry_token());
+        Ok(Desired { wanted: P::wanted(resource).await?, policy, retry })
     }
 
     fn target(desired: &mut Desired, access: &Access) -> Result<Target> {
@@ -80,7 +68,7 @@ impl<P: Plain> Lifecycle for Objects<P> {
         entry.is_in_the_way_of(&desired.wanted)
     }
 
-    async fn observe(claim: &mut Claimed<ObjectEntry>, desired: &Desired) -> Result<Option<Value>> {
+    async fn observe(claim: &Claimed<ObjectEntry>, desired: &Desired) -> Result<Option<Value>> {
         Ok(claim.client().object(P::TYPE, &desired.wanted.key).await?)
     }
 
@@ -101,24 +89,19 @@ impl<P: Plain> Lifecycle for Objects<P> {
         diff
     }
 
-    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>, memory: &Memory) -> Option<Desired> {
+    fn last_applied(cx: &mut ReconcileContext, state: &State<Self>) -> Option<Desired> {
         let (entry, live) = (&state.claim.entry, state.live());
         let part = entry.owned(live.as_ref())?;
         let in_place =
             Wanted { entries: part.of(&live.unwrap_or_default()), merges: part.merges, ..state.desired.wanted.clone() };
-        let wanted = memory.applied.clone().into_iter().chain([in_place]).find(|it| entry.part(it) == *part);
+        let wanted = state.memory.applied.clone().into_iter().chain([in_place]).find(|it| entry.part(it) == *part);
         if wanted.is_none() {
             cx.report_drift("it is no longer the revision that was applied");
         }
         Some(Desired { wanted: wanted?, policy: state.desired.policy, retry: entry.retry.clone() })
     }
 
-    async fn apply(
-        cx: &mut ReconcileContext,
-        state: &mut State<Self>,
-        diff: &mut Diff,
-        memory: &mut Memory,
-    ) -> Result<()> {
+    async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff) -> Result<()> {
         if !diff.repairs {
             return Ok(());
         }
@@ -133,11 +116,11 @@ impl<P: Plain> Lifecycle for Objects<P> {
                 (entry.applied, entry.pending) = (entry.owned(state.live().as_ref()).cloned(), Some(part.clone()));
                 state.claim.store(cx, entry.clone()).await?;
             }
-            state.write(cx, &target, &part.digest, memory).await?;
+            state.write(cx, &target, &part.digest).await?;
         }
         let retry = state.desired.retry.clone();
         state.claim.store(cx, ObjectEntry { applied: Some(part), pending: None, retry, ..entry }).await?;
-        memory.applied = Some(wanted);
+        state.memory.applied = Some(wanted);
         Ok(())
     }
 
@@ -149,15 +132,12 @@ impl<P: Plain> Lifecycle for Objects<P> {
         }
     }
 
-    fn plan_of(status: &mut ObjectStatus) -> &mut Option<Plan> {
-        &mut status.plan
-    }
-
     /// An object that comes and goes between two lists is never announced, nor is one that the token may not list.
-    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &State<Self>, memory: &mut Memory) -> Option<Duration> {
+    fn follow(cx: &ReconcileContext, feeds: &Feeds, state: &mut State<Self>) -> Option<Duration> {
         let (feed, key) = (feeds.objects(P::TYPE), &state.desired.wanted.key);
         cx.watch.on(feed.version_topic(key));
         let is_followed = feed.has(key, state.observed.as_ref().map_or(0, index_of));
+        let memory = &mut state.memory;
         memory.unfollowed = if is_followed { 0 } else { memory.unfollowed.saturating_add(1) };
         (!is_followed).then(|| crate::backoff::delay(memory.unfollowed, Duration::from_secs(32)))
     }
@@ -195,17 +175,11 @@ impl<P: Plain> State<Objects<P>> {
     }
 
     /// Writes and reads back. An older Nomad drops a field that it does not know, and writing it again would not help.
-    async fn write(
-        &mut self,
-        cx: &mut ReconcileContext,
-        target: &Entries,
-        digest: &str,
-        memory: &mut Memory,
-    ) -> Result<()> {
+    async fn write(&mut self, cx: &mut ReconcileContext, target: &Entries, digest: &str) -> Result<()> {
         let (client, key) = (self.claim.client(), &self.desired.wanted.key);
         let attempt = |object: &Option<Value>| Some((digest.to_owned(), object.as_ref().map_or(0, index_of)));
         let before = self.live().unwrap_or_default();
-        if memory.futile != attempt(&self.observed) {
+        if self.memory.futile != attempt(&self.observed) {
             put::<P>(client, key, self.observed.clone(), target).await?;
             self.observed = client.object(P::TYPE, key).await?;
         }
@@ -218,7 +192,7 @@ impl<P: Plain> State<Objects<P>> {
         } else if self.observed.is_none() || dropped.iter().any(is_known) {
             return Err(Outcome::raced("The object in Nomad"));
         }
-        memory.futile = attempt(&self.observed);
+        self.memory.futile = attempt(&self.observed);
         // The object is ours all the same, and the next spec must be able to change it.
         let applied = Some(Part { digest: self.claim.entry.digest(&after), ..Part::default() });
         self.claim.store(cx, ObjectEntry { applied, ..self.claim.entry.clone() }).await?;

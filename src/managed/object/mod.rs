@@ -9,33 +9,28 @@ mod lifecycle;
 mod plan;
 
 pub use api::{DeletionPolicy, ObjectSpec, ObjectStatus, immutable};
+pub use commands::register;
 pub use lifecycle::blocked;
 
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use kube::CustomResourceExt;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::entries::{Entries, Layout};
-use crate::api::outcome::{Reason, Result};
+use crate::api::{Async, Reason, Result};
 use crate::connection::Access;
-use crate::k8s::Lookup;
-use crate::managed::Managed;
-use crate::managed::commands::{Imported, Registration, Selection};
+use crate::k8s::Resource;
+use crate::managed::{Imported, Registration, Selection};
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, ObjectType};
 
 struct Objects<P>(PhantomData<fn() -> P>);
 
-pub fn register<P: Plain>() -> Registration {
-    Registration::of::<Managed<Objects<P>>>(Some(&Objects::<P>(PhantomData)))
-}
-
 pub trait Plain: 'static {
     const KIND: &'static str;
-    /// See [`Commands::names`](super::commands::Commands::names).
+    /// What `import --kind` takes besides the kind's name.
     const NAMES: &'static [&'static str];
     /// Any value that the object has now may have come from a Secret, so `plan` shows none.
     const HOLDS_SECRETS: bool = false;
@@ -43,15 +38,13 @@ pub trait Plain: 'static {
     /// The fields that the spec decides. Any other is passed through.
     const LAYOUT: Layout;
     type Resource: CustomResourceExt;
-    type Spec: DeserializeOwned + Send;
 
-    /// `name` is the resource's. An empty namespace in a namespaced object's key stands for the connection's.
-    fn wanted(spec: Self::Spec, name: &str, lookup: &mut impl Lookup) -> impl Future<Output = Result<Wanted>> + Send;
+    /// An empty namespace in a namespaced object's key stands for the connection's.
+    fn wanted(resource: &mut impl Resource) -> impl Async<Wanted>;
 
     /// The spec that gives this object, or `None` for one that comes with Nomad.
     fn import(object: &Value) -> Option<Value>;
 
-    /// See [`Commands::is_imported_by_default`](super::commands::Commands::is_imported_by_default).
     fn is_imported_by_default(selection: &Selection) -> bool {
         selection.namespaces.is_empty()
     }
@@ -69,11 +62,11 @@ pub trait Plain: 'static {
         Ok(())
     }
 
-    fn before_create(_: &Client, _: &ObjectKey) -> impl Future<Output = Result<()>> + Send {
+    fn before_create(_: &Client, _: &ObjectKey) -> impl Async<()> {
         async { Ok(()) }
     }
 
-    fn before_delete(_: &Client, _: &ObjectKey) -> impl Future<Output = Result<()>> + Send {
+    fn before_delete(_: &Client, _: &ObjectKey) -> impl Async<()> {
         async { Ok(()) }
     }
 }

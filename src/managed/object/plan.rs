@@ -3,7 +3,7 @@
 use super::Wanted;
 use super::claim::ObjectEntry;
 use super::entries::{Entries, differing};
-use crate::api::common::AdoptionPolicy;
+use crate::api::AdoptionPolicy;
 
 #[derive(Debug, PartialEq)]
 pub struct Decision {
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn what_is_written_and_what_is_refused() {
-        // A `+` merges. The share is what was last applied, and after a `?` what was announced.
+        // A `+` merges. The entry is what was last applied, and after a `?` what was announced.
         for (spec, policy, entry, live, expected) in [
             ("a1", Never, None, None, "a1"),
             ("a1", IfIdentical, None, Some("a1"), "same"),

@@ -1,4 +1,4 @@
-//! Chooses the one thing to do next. It is a pure function of the goal, the state and the view.
+//! Chooses the one thing to do next. It is a pure function of what is desired, stored and observed.
 //!
 //! The order is: finish the member under way, remove members, roll the servers, roll the clients,
 //! add servers. So a new member that cannot start can always be taken back, and joins at the new version.

@@ -3,7 +3,7 @@
 //! tasks decide.
 
 use super::{Health, Subject, clause, task, trouble, worst_first};
-use crate::api::outcome::Reason;
+use crate::api::Reason;
 use crate::kinds::job::api::{Ending, TroubleKind};
 use crate::nomad::runtime::{Allocation, ClientStatus};
 

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 
 use super::api::{Conclusion, GroupStatus, Trouble};
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason};
 use crate::connection::Checks;
 use crate::nomad::jobs::{Job, JobType, name_of};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, Evaluation};

@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Group, Health, Subject, clause, rollout_trouble, task, worst_first};
-use crate::api::annotation;
-use crate::api::outcome::{Outcome, Reason};
+use crate::api::{Outcome, Reason, annotation};
 use crate::kinds::job::api::{Ending, GroupStatus, Trouble, TroubleKind};
 use crate::nomad::jobs::{items, named};
 use crate::nomad::runtime::{Allocation, ClientStatus, Deployment, TaskState};

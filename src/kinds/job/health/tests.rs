@@ -153,7 +153,7 @@ fn each_state_has_its_reason_and_its_words() {
 #[test]
 fn an_allocation_that_only_needs_time_is_looked_at_again_when_it_has_had_it() {
     let next = judge("service", 1, "successful", &["restarted young"]).outcome.next;
-    assert_eq!(next, crate::api::outcome::Next::After(std::time::Duration::from_secs(6)));
+    assert_eq!(next, crate::api::Next::After(std::time::Duration::from_secs(6)));
 }
 
 proptest! {

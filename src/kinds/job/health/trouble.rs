@@ -142,7 +142,7 @@ impl Trouble {
 }
 
 impl Failure {
-    /// A clause to put after a verdict's summary.
+    /// A clause to put after an outcome's summary.
     pub fn clause(&self) -> String {
         let (Some(id), Some(group)) = (&self.allocation, &self.group) else { return format!("; {}", self.cause) };
         let (id, cause) = (&id[..id.floor_char_boundary(8)], &self.cause);

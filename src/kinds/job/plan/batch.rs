@@ -2,7 +2,7 @@
 //! in doubt nothing is registered.
 
 use super::{Cause, Clearing, Facts, Need, Remark, Step};
-use crate::api::common::AdoptionPolicy;
+use crate::api::AdoptionPolicy;
 use crate::kinds::job::api::{Conclusion, Ending, RerunPolicy};
 use crate::kinds::job::record::Record;
 use crate::nomad::jobs::JobType;

@@ -10,7 +10,7 @@ mod tests;
 
 use super::api::JobSpec;
 use super::record::{Live, Pending, Record};
-use crate::api::common::AdoptionPolicy;
+use crate::api::AdoptionPolicy;
 use crate::nomad::jobs::{Job, JobType};
 
 pub struct Facts<'a> {

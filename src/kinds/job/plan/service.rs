@@ -1,7 +1,7 @@
 //! The rules for a job that keeps running: service, system, periodic and parameterized.
 
 use super::{Cause, Facts, Need, Remark, Step};
-use crate::api::common::AdoptionPolicy;
+use crate::api::AdoptionPolicy;
 use crate::kinds::job::api::{Ending, OutsideStopPolicy};
 use crate::kinds::job::record::Record;
 use crate::nomad::jobs::Job;

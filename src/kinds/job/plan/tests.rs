@@ -10,7 +10,7 @@ use crate::kinds::job::record::merge;
 
 #[derive(Clone, Copy, Debug)]
 enum Event {
-    /// A pass that is killed after this many of its writes. It makes at most four.
+    /// A reconcile that is killed after this many of its writes. It makes at most four.
     Reconcile(u8),
     Edit,
     Comment,
