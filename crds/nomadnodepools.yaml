@@ -92,6 +92,14 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: "For a NomadJob that depends on a NomadJob: a new revision also waits until that job is Ready with the same values of these HCL variables. Both jobspecs must declare them."
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object

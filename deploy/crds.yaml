@@ -99,6 +99,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -1194,6 +1205,18 @@ spec:
                     rule: has(self.namespaces) != has(self.namespaceSelector)
                 maxItems: 256
                 type: array
+              headersSecretRef:
+                description: A Secret in this namespace whose keys are HTTP headers
+                  to send with every request, for a proxy in front of Nomad.
+                properties:
+                  name:
+                    description: Name of the object, in this resource's namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
               region:
                 description: The Nomad region. The default is that of the agent at
                   `address`.
@@ -1416,6 +1439,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -1720,6 +1754,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -1966,6 +2011,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  down:
+                    description: Whether the job was stopped or gone when it was last
+                      seen.
+                    type: boolean
                   exact:
                     description: Digest of the job in Nomad when it was last compared
                       with the revision, and was equal.
@@ -1981,7 +2030,7 @@ spec:
                       which an edit that changes nothing is known.
                     type: string
                   outcome:
-                    description: How that run ended.
+                    description: How that run ended, or how the revision failed.
                     properties:
                       message:
                         description: The details.
@@ -2039,6 +2088,9 @@ spec:
                     - retry
                     - revision
                     type: object
+                  stopped:
+                    description: Whether it was submitted stopped.
+                    type: boolean
                   troubles:
                     description: What is still wrong with its allocations, which outlasts
                       Nomad's record of them.
@@ -2502,6 +2554,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -2757,6 +2820,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -3096,6 +3170,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -3359,6 +3444,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -3666,6 +3762,17 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: 'For a NomadJob that depends on a NomadJob: a new
+                        revision also waits until that job is Ready with the same
+                        values of these HCL variables. Both jobspecs must declare
+                        them.'
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object

@@ -256,6 +256,9 @@ spec:
             - --leader-elect
             - --installation-id=default
             - --log-format=json
+          env:
+            - name: NOMAD_OPERATOR_SETTLE_TIME
+              value: 5s
           ports:
             - name: http
               containerPort: 8080

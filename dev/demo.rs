@@ -9,7 +9,7 @@ use std::time::Instant;
 use serde_json::json;
 use stack::kube::Kube;
 use stack::nomad::{Nomad, Options};
-use stack::operator::Operator;
+use stack::operator::{Operator, program};
 use stack::sandbox::output;
 use stack::wait_until;
 
@@ -44,10 +44,10 @@ fn main() {
         println!("  export KUBECONFIG={}", kube.kubeconfig.display());
         println!("  export NOMAD_ADDR={}", nomad.url);
         let fetched = std::env::var("PATH").unwrap_or_default();
-        let fetched: Vec<&str> = fetched.split(':').filter(|folder| folder.contains("/.tools/")).collect();
-        if !fetched.is_empty() {
-            println!("  export PATH=\"{}:$PATH\"", fetched.join(":"));
-        }
+        let program = program().with_file_name("").display().to_string();
+        let folders: Vec<&str> =
+            fetched.split(':').filter(|folder| folder.contains("/.tools/")).chain([&*program]).collect();
+        println!("  export PATH=\"{}:$PATH\"", folders.join(":"));
         println!("\nNomad's UI is at {}/ui. Press Enter to stop.", nomad.url);
         let _ = std::io::stdin().read_line(&mut String::new());
     }

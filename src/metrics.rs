@@ -38,13 +38,13 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| Metrics {
 pub fn render() -> Result<String, std::fmt::Error> {
     let m = &*METRICS;
     let mut registry = Registry::with_prefix("nomad_operator");
-    registry.register("reconciles", "Passes over a resource, by the state they found", m.reconciles.clone());
-    registry.register("reconcile_duration_seconds", "Time that a pass took", m.reconcile_duration.clone());
+    registry.register("reconciles", "Reconciles of a resource, by the state they found", m.reconciles.clone());
+    registry.register("reconcile_duration_seconds", "Time that a reconcile took", m.reconcile_duration.clone());
     registry.register("nomad_requests", "Requests to Nomad", m.nomad_requests.clone());
     registry.register("drift_repairs", "Outside changes that were put back", m.drift_repairs.clone());
     registry.register("resources", "Resources for which a condition is true", m.resources.clone());
     registry.register("feed_up", "Whether a connection's change feed works", m.feed_up.clone());
-    registry.register("queue_depth", "Resources that wait for a pass", m.queue_depth.clone());
+    registry.register("queue_depth", "Resources that wait for a reconcile", m.queue_depth.clone());
     registry.register("leader", "Whether this replica reconciles", m.leader.clone());
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)?;

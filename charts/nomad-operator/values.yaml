@@ -51,6 +51,8 @@ defaultConnection:
     # Also present that Secret's tls.crt and tls.key, for mutual TLS.
     clientCertificate: false
 
+# How long a namespace must be free of edits before a clean-up, or a new revision that has dependsOn. 0s turns it off.
+settleTime: 5s
 # json or text.
 logFormat: json
 # More flags for `nomad-operator run`, like ["--concurrency=32"].

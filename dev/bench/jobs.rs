@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::floor;
-use crate::rig::{at_rest, cpu_seconds, create, each, kube_writes, nomad_writes, peak_mib, ready, wait};
+use crate::rig::{at_rest, cpu_seconds, create, each, kube_writes, nomad_writes, ready, wait};
 
 use crate::stack::items;
 use crate::stack::kube::{Kube, collection};
@@ -101,7 +101,7 @@ pub fn measure(count: usize, bytes: usize) {
     repairs.sort();
     let percentile = |percent: usize| repairs[(repairs.len() * percent).div_ceil(100) - 1].as_millis();
     row("Outside change to repaired", format!("median {} ms, 99th percentile {} ms", percentile(50), percentile(99)));
-    let mut peak = peak_mib(&operator);
+    let mut peak = operator.peak_memory_mib();
 
     let mut last = -1.0;
     wait("the last status write", || {
@@ -116,7 +116,7 @@ pub fn measure(count: usize, bytes: usize) {
         "Restart with nothing changed",
         format!("{}; {} writes", against_floor(elapsed), kube_writes(&kube) - last + nomad_writes(&operator)),
     );
-    peak = peak.max(peak_mib(&operator));
+    peak = peak.max(operator.peak_memory_mib());
 
     // A restart gives the heaviest resync: every job is read from Nomad. The last in line is edited.
     operator.restart();
@@ -130,7 +130,7 @@ pub fn measure(count: usize, bytes: usize) {
         "An edit during a resync",
         format!("in Nomad after {} ms, with {waiting} others waiting", started.elapsed().as_millis()),
     );
-    row("Peak memory", format!("{:.0} MiB", peak.max(peak_mib(&operator))));
+    row("Peak memory", format!("{:.0} MiB", peak.max(operator.peak_memory_mib())));
 }
 
 fn time_repair(nomad: &Nomad, index: usize) -> Duration {

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::rig::{at_rest, create, peak_mib, ready, wait};
+use crate::rig::{at_rest, create, ready, wait};
 use crate::stack::kube::Kube;
 use crate::stack::nomad::{Nomad, Options};
 use crate::stack::operator::Operator;
@@ -92,5 +92,5 @@ pub fn measure(count: usize) {
     let started = Instant::now();
     wait("the repair", || fleet.meta(count / 2)["rack"] == "r1");
     row("A change that the servers have heard of, to repaired", format!("{} ms", started.elapsed().as_millis()));
-    row("Peak memory", format!("{:.0} MiB", peak_mib(&operator)));
+    row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
 }

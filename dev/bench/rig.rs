@@ -42,13 +42,6 @@ pub fn ready(operator: &Operator) -> usize {
     operator.metric("resources", &["condition=\"Ready\""]) as usize
 }
 
-pub fn peak_mib(operator: &Operator) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", operator.process.id())).expect("procfs");
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-    kib.expect("VmHWM") / 1024.0
-}
-
 pub fn cpu_seconds(operator: &Operator) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", operator.process.id())).expect("procfs");
     // utime and stime, which Linux reports in hundredths of a second.

@@ -196,11 +196,15 @@ impl Nomad {
                  rpc  = {rpc}
                  serf = {serf}
                }}
-               acl {{ enabled = {} }}
+               acl {{
+                 enabled           = {}
+                 replication_token = {:?}
+               }}
                {}
                {role}
             "#,
             self.options.acl,
+            self.token.as_deref().unwrap_or_default(),
             if self.options.tls { &tls } else { "" },
         );
         let mut command = self.sandbox.command("nomad");
@@ -220,6 +224,23 @@ impl Nomad {
         let role = self.client_block(extra);
         self.launch(name, "127.0.0.1", [free_port(), free_port(), free_port()], &role);
         self.wait_for_node(name)
+    }
+
+    /// Federates a server of another region with this one, which is authoritative. Returns its URL.
+    pub fn add_region(&mut self, region: &str) -> String {
+        let role = format!(
+            "region = {region:?}\nserver {{\n enabled = true\n bootstrap_expect = 1\n num_schedulers = 1\n encrypt = {GOSSIP_KEY:?}\n \
+             authoritative_region = \"global\"\n server_join {{\n retry_join = {:?}\n retry_interval = \"1s\"\n}}\n}}",
+            self.server_addresses(self.ports[2])
+        );
+        self.launch(region, "127.0.0.1", [free_port(), free_port(), free_port()], &role);
+        let url = self.agent(region).url.clone();
+        eventually("the region", || {
+            self.agent(region).process.assert_running();
+            self.call(Method::PUT, &format!("var/ready?region={region}"), Some(&json!({"Items": {"ready": "yes"}})))?;
+            self.call_at(&url, Method::DELETE, "var/ready", None)
+        });
+        url
     }
 
     fn wait_for_node(&mut self, name: &str) -> String {

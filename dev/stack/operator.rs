@@ -63,6 +63,13 @@ impl Operator {
         CLIENT.get(format!("http://127.0.0.1:{}{path}", self.port)).send()?.error_for_status()?.text()
     }
 
+    pub fn peak_memory_mib(&self) -> f64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("it runs");
+        let peak =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
+        peak.expect("Linux reports it") / 1024.0
+    }
+
     /// The sum of the metric's series that have all of `labels`, each written `name="value"`.
     pub fn metric(&self, name: &str, labels: &[&str]) -> f64 {
         let text = self.fetch("/metrics").expect("the metrics");

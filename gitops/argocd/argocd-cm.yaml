@@ -20,8 +20,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -56,8 +56,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -92,8 +92,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -128,8 +128,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -164,8 +164,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -200,8 +200,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -236,8 +236,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -272,8 +272,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -308,8 +308,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready
@@ -344,8 +344,8 @@ data:
       return by_type[name] ~= nil and by_type[name].status == "True"
     end
 
-    local function health(verdict, condition)
-      return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+    local function health(state, condition)
+      return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
     end
 
     local ready = by_type.Ready

@@ -10,8 +10,8 @@ local function holds(name)
   return by_type[name] ~= nil and by_type[name].status == "True"
 end
 
-local function health(verdict, condition)
-  return { status = verdict, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
+local function health(state, condition)
+  return { status = state, message = (condition.reason or condition.type) .. ": " .. (condition.message or "") }
 end
 
 local ready = by_type.Ready

@@ -38,6 +38,7 @@ pub struct ConnectionRef {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Dependency {
     /// Kind of the resource. The default is NomadJob.
     #[schemars(length(min = 1, max = 63))]
@@ -45,6 +46,11 @@ pub struct Dependency {
     /// Name of the resource.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
+    /// For a NomadJob that depends on a NomadJob: a new revision also waits until that job is Ready
+    /// with the same values of these HCL variables. Both jobspecs must declare them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 253)))]
+    pub same_variables: Vec<String>,
 }
 
 impl Dependency {

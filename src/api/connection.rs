@@ -7,7 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::CommonStatus;
+use super::{CommonStatus, LocalRef};
 
 pub const KIND: &str = "NomadConnection";
 
@@ -41,6 +41,8 @@ pub struct ConnectionSpec {
     pub region: Option<String>,
     /// The Secret, in this namespace, that holds the ACL token.
     pub token_secret_ref: Option<TokenRef>,
+    /// A Secret in this namespace whose keys are HTTP headers to send with every request, for a proxy in front of Nomad.
+    pub headers_secret_ref: Option<LocalRef>,
     /// TLS settings for an `https` address.
     pub tls: Option<Tls>,
     /// Lets resources in other Kubernetes namespaces use this connection. None may by default.

@@ -51,6 +51,7 @@ pub enum Reason {
     StoppedOutside,
     TargetChanged,
     LastRunFailed,
+    Contested,
 
     DryRun,
     Suspended,
@@ -68,7 +69,7 @@ impl Reason {
             }
             InvalidSpec | NotOwned | Conflict | PermissionDenied | NotGranted | DeploymentFailed | RolledBack
             | JobFailed | OutcomeUnknown | Timeout | DependencyCycle | DeletionBlocked | StoppedOutside
-            | TargetChanged | LastRunFailed => State::Stalled,
+            | TargetChanged | LastRunFailed | Contested => State::Stalled,
             DryRun | Suspended | Drifted => State::Withheld,
         }
     }
@@ -152,6 +153,9 @@ impl From<nomad::Error> for Outcome {
             ),
             RegistrationDisabled => {
                 (Reason::PermissionDenied, format!("{error}. Turn that off, or use a management token"))
+            }
+            JobTooLarge => {
+                return Self { cause: Some(error.clone()), ..Reason::InvalidSpec.because(error.to_string()) };
             }
             AclDisabled => (Reason::InvalidSpec, "Nomad refused it: ACL support disabled".to_owned()),
             Rejected(_) | Failed(_) => (Reason::InvalidSpec, format!("Nomad refused it: {error}")),

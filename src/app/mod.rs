@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context as _, bail};
-use futures::{FutureExt, StreamExt};
+use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
@@ -30,11 +30,12 @@ pub struct Options {
     pub default_connection_namespaces: Vec<String>,
     pub nomad_token_file: Option<PathBuf>,
     pub nomad_ui_address: Option<String>,
-    pub http_addr: SocketAddr,
+    pub http_addr: Option<SocketAddr>,
     /// `None` without leader election.
     pub lease_duration: Option<Duration>,
     pub concurrency: usize,
     pub resync_interval: Duration,
+    pub settle_time: Duration,
 }
 
 /// Takes over Ctrl-C and SIGTERM from now on, and resolves at the first.
@@ -88,10 +89,7 @@ async fn lead(
 
 /// Returns once every cache is filled.
 async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Arc<Controller>, Option<Elector>)> {
-    let address = options.http_addr;
-    let listener = tokio::net::TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; change --http-addr"))?;
+    let listener = http::listen(options.http_addr)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "starting");
     let ready = Arc::new(AtomicBool::new(false));
     tasks.spawn(http::serve(listener, ready.clone()).map(drop));
@@ -124,8 +122,9 @@ async fn start(options: &Options, tasks: &mut JoinSet<()>) -> anyhow::Result<(Ar
     let elector = options
         .lease_duration
         .map(|duration| Elector::new(client.clone(), lease, identity, duration, leader_guard.clone()));
-    let (installation, resync_interval) = (options.installation.clone(), options.resync_interval);
-    let shared = Shared { caches, connections, events, leader_guard, kinds, installation, resync_interval };
+    let (installation, &Options { resync_interval, settle_time, .. }) = (options.installation.clone(), options);
+    let shared =
+        Shared { caches, connections, events, leader_guard, kinds, installation, resync_interval, settle_time };
     Ok((Controller::new(shared), elector))
 }
 

@@ -38,9 +38,9 @@ pub struct Args {
     #[arg(long, env = "NOMAD_OPERATOR_NOMAD_UI_ADDRESS", value_name = "URL", value_parser = ui_address)]
     nomad_ui_address: Option<String>,
 
-    /// Where to serve /healthz, /readyz and /metrics
-    #[arg(long, env = "NOMAD_OPERATOR_HTTP_ADDR", value_name = "ADDR", default_value = "0.0.0.0:8080")]
-    http_addr: SocketAddr,
+    /// Where to serve /healthz, /readyz and /metrics [default: port 8080 of every IPv6 and IPv4 address]
+    #[arg(long, env = "NOMAD_OPERATOR_HTTP_ADDR", value_name = "ADDR")]
+    http_addr: Option<SocketAddr>,
 
     /// Reconcile only while holding a Lease in the operator's namespace, so that replicas can stand by
     #[arg(long, env = "NOMAD_OPERATOR_LEADER_ELECT")]
@@ -57,6 +57,10 @@ pub struct Args {
     /// How often every resource is checked against the change feeds, even if nothing has woken it
     #[arg(long, env = "NOMAD_OPERATOR_RESYNC_INTERVAL", value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
     resync_interval: Duration,
+
+    /// How long a namespace must be free of edits before a clean-up, or a new revision that has dependsOn; 0s turns it off
+    #[arg(long, env = "NOMAD_OPERATOR_SETTLE_TIME", value_name = "DURATION", default_value = "5s", value_parser = duration::parse_or_zero)]
+    settle_time: Duration,
 
     /// Format of the log, which goes to standard error
     #[arg(long, env = "NOMAD_OPERATOR_LOG_FORMAT", value_name = "FORMAT", default_value = "text", ignore_case = true)]
@@ -116,5 +120,6 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
         lease_duration: args.leader_elect.then_some(args.lease_duration),
         concurrency: args.concurrency.into(),
         resync_interval: args.resync_interval,
+        settle_time: args.settle_time,
     }))
 }

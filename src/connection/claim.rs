@@ -9,6 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::parts;
 use crate::api::{Outcome, Reason, Result};
 use crate::nomad::variables::Variable;
 use crate::nomad::{self, Client};
@@ -55,19 +56,20 @@ pub struct Claim<T> {
     pub key: ClaimKey,
     /// 0 if it does not exist.
     pub index: u64,
+    /// In Unix nanoseconds.
+    pub created: i64,
     pub content: T,
+    /// Names its parts, if it is too large for one variable.
+    version: Option<String>,
 }
 
 impl<T: Default + DeserializeOwned + PartialEq + Serialize> Claim<T> {
     pub fn absent(key: ClaimKey) -> Self {
-        Self { key, index: 0, content: T::default() }
+        Self { key, index: 0, created: 0, content: T::default(), version: None }
     }
 
     pub async fn read(client: &Client, key: ClaimKey) -> Result<Self> {
-        client
-            .variable(&key.namespace, &key.path)
-            .await?
-            .map_or_else(|| Ok(Self::absent(key)), |variable| Self::open(&variable))
+        fetch(client, &key).await?.map_or_else(|| Ok(Self::absent(key)), |variable| Self::open(&variable))
     }
 
     /// Those of one folder in a Nomad namespace, which may be `*`.
@@ -79,38 +81,77 @@ impl<T: Default + DeserializeOwned + PartialEq + Serialize> Claim<T> {
     }
 
     pub(super) fn open(variable: &Variable) -> Result<Self> {
-        let Variable { namespace, path, modify_index, items } = variable;
+        let Variable { namespace, path, modify_index, create_time, items } = variable;
         let content = decode(items).ok_or_else(|| {
             Reason::Conflict.because(format!(
                 "The claim {path} in Nomad namespace {namespace:?} is damaged, or was written by a newer operator. Upgrade, or delete that variable"
             ))
         })?;
-        Ok(Self { key: ClaimKey { namespace: namespace.clone(), path: path.clone() }, index: *modify_index, content })
+        let (key, version) =
+            (ClaimKey { namespace: namespace.clone(), path: path.clone() }, items.get("version").cloned());
+        Ok(Self { key, index: *modify_index, created: *create_time, content, version })
     }
 
     /// Does nothing if the content is the same. The default content deletes the claim.
     pub async fn write(&mut self, client: &Client, content: T) -> Result<()> {
-        let ClaimKey { namespace, path } = &self.key;
+        let (ClaimKey { namespace, path }, mut version) = (&self.key, None);
         let written = if content == self.content {
             return Ok(());
         } else if content == T::default() {
             client.delete_variable(namespace, path, self.index).await.map(|()| 0)
         } else {
             let json = serde_json::to_string(&content).expect("claims are plain JSON with string keys");
-            let items = BTreeMap::from([("format".to_owned(), FORMAT.to_owned()), ("claim".to_owned(), json)]);
+            let items = if json.len() <= parts::MAX_BYTES {
+                vec![("format", FORMAT.to_owned()), ("claim", json)]
+            } else {
+                let (name, count) = parts::write(client, &self.key, self.index, &json).await?;
+                version = Some(name.clone());
+                vec![("format", parts::FORMAT.to_owned()), ("version", name), ("parts", count.to_string())]
+            };
+            let items = items.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
             client.put_variable(namespace, path, &items, self.index).await
         };
-        self.index = written.map_err(|error| match error {
+        let index = written.map_err(|error| match error {
             nomad::Error::Raced => Outcome::raced("The claim in Nomad"),
             other => other.into(),
         })?;
+        let (replaced, old) =
+            (std::mem::replace(&mut self.index, index), std::mem::replace(&mut self.version, version));
         self.content = content;
+        if old.is_some() || self.version.is_some() {
+            parts::sweep(client, &self.key, replaced, old.as_deref(), self.version.as_deref()).await?;
+        }
         Ok(())
     }
 }
 
+/// Reads a claim's variable. If the claim is in parts, they are joined into the item `claim`.
+pub(super) async fn fetch(client: &Client, key: &ClaimKey) -> Result<Option<Variable>> {
+    let Some(mut variable) = client.variable(&key.namespace, &key.path).await? else { return Ok(None) };
+    let item = |name: &str| {
+        variable.items.get(name).filter(|_| variable.items.get("format").is_some_and(|it| it == parts::FORMAT))
+    };
+    let version = item("version").filter(|version| version.chars().all(|c| c.is_ascii_hexdigit() || c == '-'));
+    let Some((version, count)) = version.zip(item("parts").and_then(|count| count.parse().ok())) else {
+        return Ok(Some(variable));
+    };
+    match parts::read(client, key, version, count).await? {
+        Some(json) => variable.items.extend([("claim".to_owned(), json)]),
+        // Unless a newer version has replaced them, the parts are lost and the claim is damaged.
+        None if client
+            .variable(&key.namespace, &key.path)
+            .await?
+            .is_none_or(|now| now.modify_index != variable.modify_index) =>
+        {
+            return Err(Outcome::raced("The claim in Nomad"));
+        }
+        None => {}
+    }
+    Ok(Some(variable))
+}
+
 fn decode<T: DeserializeOwned>(items: &BTreeMap<String, String>) -> Option<T> {
-    items.get("format").filter(|format| *format == FORMAT)?;
+    items.get("format").filter(|format| [FORMAT, parts::FORMAT].contains(&format.as_str()))?;
     serde_json::from_str(items.get("claim")?).ok()
 }
 
@@ -127,6 +168,6 @@ mod tests {
     fn a_newer_format_is_not_read() {
         let items = |format: &str| BTreeMap::from([("format".into(), format.into()), ("claim".into(), "{}".into())]);
         assert_eq!(decode(&items("1")), Some(serde_json::json!({})));
-        assert_eq!(decode::<serde_json::Value>(&items("2")), None);
+        assert_eq!(decode::<serde_json::Value>(&items("3")), None);
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::claim::{CLUSTER_NAMESPACE, Claim, PREFIX};
+use super::claim::{CLUSTER_NAMESPACE, Claim, ClaimKey, PREFIX, fetch};
 use crate::api::{Reason, Result};
 use crate::nomad::jobs::Job;
 use crate::nomad::schema::{Field, Step};
@@ -62,7 +62,9 @@ impl Connection {
         let listed: HashMap<String, u64> = listed.into_iter().map(|claim| (claim.path, claim.modify_index)).collect();
         cache.retain(|path, claim| !path.starts_with(&prefix) || listed.get(path) == Some(&claim.modify_index));
         let missing: Vec<String> = listed.into_keys().filter(|path| !cache.contains_key(path)).collect();
-        let read = |path: String| async move { self.client.variable(CLUSTER_NAMESPACE, &path).await };
+        let read = |path: String| async move {
+            fetch(&self.client, &ClaimKey { namespace: CLUSTER_NAMESPACE.to_owned(), path }).await
+        };
         let mut reads = futures::stream::iter(missing).map(read).buffer_unordered(16);
         while let Some(claim) = reads.next().await {
             cache.extend(claim?.map(|claim| (claim.path.clone(), claim)));

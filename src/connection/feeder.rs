@@ -4,13 +4,15 @@
 //! allowed to use it. A blocking list is complete, but costs megabytes in a large cluster. So the
 //! stream wakes resources, and the list, rate-limited, is the truth.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use futures::future::select_all;
-use tokio::sync::{Notify, watch};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore, watch};
 
 use super::claim::{NODE_CLAIMS, PREFIX};
 use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
@@ -26,6 +28,7 @@ use crate::workqueue::{Hub, Priority, Topic, fingerprint};
 const LIST_WAIT: Duration = Duration::from_secs(30);
 /// For a token that cannot stream every namespace at once.
 const MAX_STREAMS: usize = 8;
+const ALL: &str = "*";
 
 /// The object that stands for every node in the nodes' mirror, and for every node's claim in the claims'.
 pub const WHOLE_LIST: &str = "*";
@@ -45,8 +48,10 @@ pub struct JobFeed {
     pub mirror: Arc<Mirror>,
     /// The Nomad namespaces that hold managed jobs.
     namespaces: watch::Sender<BTreeSet<String>>,
-    /// 0 while there is no stream.
-    stream: AtomicU64,
+    /// The ID of each open stream, by its namespace or [`ALL`].
+    streams: Mutex<BTreeMap<String, u64>>,
+    /// The stream of all namespaces could not be opened, so each namespace has its own.
+    is_split: watch::Sender<bool>,
     relist: Notify,
 }
 
@@ -55,7 +60,8 @@ impl JobFeed {
         Arc::new(Self {
             mirror: Mirror::new(hub),
             namespaces: watch::Sender::default(),
-            stream: AtomicU64::new(0),
+            streams: Mutex::default(),
+            is_split: watch::Sender::default(),
             relist: Notify::new(),
         })
     }
@@ -67,8 +73,9 @@ impl JobFeed {
 
     /// Names the unbroken stream that is open. Without one, a change to a deployment or to one task
     /// of a running allocation goes unheard.
-    pub fn stream(&self) -> Option<u64> {
-        Some(self.stream.load(Relaxed)).filter(|id| *id != 0)
+    pub fn stream(&self, namespace: &str) -> Option<u64> {
+        let streams = self.streams.lock();
+        streams.get(ALL).or(streams.get(namespace)).copied()
     }
 }
 
@@ -132,7 +139,7 @@ impl Feeder {
                 }))
             }
         };
-        let pause = |jobs| match feed.stream().is_some() {
+        let pause = |jobs| match (1..MAX_STREAMS).contains(&feed.streams.lock().len()) {
             true => paced(jobs, Duration::from_millis(1), Duration::from_millis(250)),
             false => paced(jobs, Duration::from_micros(100), Duration::from_millis(50)),
         };
@@ -184,61 +191,65 @@ impl Feeder {
         }
     }
 
+    /// Each namespace's stream lives by itself, so one that the token may not read disturbs no other.
     async fn follow_events(&self, feed: &JobFeed) {
-        let gauge = FeedGauge::new(&self.label, "events");
-        let mut namespaces = feed.namespaces.subscribe();
-        let mut index = 0;
-        let mut failures = 0;
+        let (gauge, slots) = (FeedGauge::new(&self.label, "events"), Semaphore::new(MAX_STREAMS));
+        let (mut namespaces, mut followed) = (feed.namespaces.subscribe(), BTreeSet::new());
+        let mut streams = FuturesUnordered::new();
         loop {
-            let wanted = namespaces.borrow_and_update().clone();
-            let mut streams = self.open_streams(&wanted, index).await;
-            let opened = Instant::now();
-            let mut grew = false;
-            if !streams.is_empty() {
-                feed.stream.store(fastrand::u64(1..), Relaxed);
-                gauge.set(true);
-                // Whatever happened while there was no stream.
-                feed.relist.notify_one();
-                tokio::select! {
-                    () = forward(&mut streams, &feed.mirror, &mut index) => {}
-                    _ = namespaces.changed() => grew = true,
-                }
-                drop(streams);
-                feed.stream.store(0, Relaxed);
+            let wanted = namespaces.borrow_and_update().clone().into_iter().chain([ALL.to_owned()]);
+            for namespace in wanted.filter(|namespace| followed.insert(namespace.clone())) {
+                streams.push(self.follow_stream(feed, namespace, &slots, &gauge));
             }
-            if grew {
+            tokio::select! { _ = streams.next() => {}, _ = namespaces.changed() => {} }
+        }
+    }
+
+    async fn follow_stream(&self, feed: &JobFeed, namespace: String, slots: &Semaphore, gauge: &FeedGauge) {
+        let (mut namespaces, mut is_split) = (feed.namespaces.subscribe(), feed.is_split.subscribe());
+        let (is_all, mut index, mut failures) = (namespace == ALL, 0, 0);
+        loop {
+            let _ = is_split.wait_for(|is_split| is_all || *is_split).await;
+            let slot = if is_all { None } else { slots.acquire().await.ok() };
+            namespaces.mark_unchanged();
+            let stream = self.client.job_events(&namespace, index).await;
+            if is_all {
+                feed.is_split.send_replace(stream.is_err());
+            }
+            let (opened, mut is_superseded) = (Instant::now(), false);
+            if let Ok(stream) = stream {
+                feed.streams.lock().insert(namespace.clone(), fastrand::u64(..));
+                gauge.set(true);
+                // The list catches up on whatever happened while there was no stream.
+                feed.relist.notify_one();
+                is_superseded = tokio::select! {
+                    () = forward(stream, &feed.mirror, &mut index) => false,
+                    _ = namespaces.changed(), if is_all => true,
+                    _ = is_split.wait_for(|is_split| !is_split), if !is_all => true,
+                };
+                feed.streams.lock().remove(&namespace);
+            }
+            drop(slot);
+            if is_superseded {
                 tokio::time::sleep(Duration::from_millis(20)).await;
                 continue;
             }
-            gauge.set(false);
+            gauge.set(!feed.streams.lock().is_empty());
             if opened.elapsed() > Duration::from_secs(10) || failures == 0 {
                 // A restored snapshot ends the stream, and leaves a blocking list waiting on a future index.
                 feed.relist.notify_one();
                 failures = 0;
             }
-            // That index may no longer mean anything.
-            index = 0;
-            failures += 1;
-            let delay = backoff::delay(failures, Duration::from_secs(60));
-            let _ = tokio::time::timeout(delay, namespaces.changed()).await;
+            // The index may no longer mean anything.
+            (index, failures) = (0, failures + 1);
+            let _ = tokio::time::timeout(backoff::delay(failures, Duration::from_secs(60)), namespaces.changed()).await;
         }
-    }
-
-    async fn open_streams(&self, namespaces: &BTreeSet<String>, index: u64) -> Vec<EventStream> {
-        if let Ok(all) = self.client.job_events("*", index).await {
-            return vec![all];
-        }
-        if namespaces.len() > MAX_STREAMS {
-            return Vec::new();
-        }
-        let each = namespaces.iter().map(|namespace| self.client.job_events(namespace, index));
-        futures::future::try_join_all(each).await.unwrap_or_default()
     }
 }
 
-/// Returns when any of the streams ends.
-async fn forward(streams: &mut [EventStream], mirror: &Mirror, index: &mut u64) {
-    while let (Ok(events), ..) = select_all(streams.iter_mut().map(|stream| Box::pin(stream.next()))).await {
+/// Returns when the stream ends.
+async fn forward(mut stream: EventStream, mirror: &Mirror, index: &mut u64) {
+    while let Ok(events) = stream.next().await {
         for event in events {
             let version = match event.change {
                 JobChange::Written(version) => Some(version),

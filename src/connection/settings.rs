@@ -28,6 +28,10 @@ pub(super) async fn of<F: Future<Output = Result<Arc<Source>>>>(
         let token = secret.data.get(name).ok_or_else(|| lacks(&reference.name, &format!("key {name:?}")))?;
         settings.token = Some(crate::text::from_bytes(token).into_owned());
     }
+    if let Some(reference) = &spec.headers_secret_ref {
+        let header = |(name, value): (&String, &Vec<u8>)| (name.clone(), crate::text::from_bytes(value).into_owned());
+        settings.headers = read(secret(&reference.name)).await?.data.iter().map(header).collect();
+    }
     if let Some(name) = &tls.secret_name {
         let secret = read(secret(name)).await?;
         let [ca, cert, key] =

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::Api;
 use serde::de::DeserializeOwned;
 
-use super::Controller;
+use super::{Controller, Recalled, Variables};
 use crate::api::{CommonSpec, CommonStatus, ConnectionRef, Next, Plan, Reason, Result, annotation};
 use crate::connection::{Connected, Purpose, Registry};
 use crate::k8s::{Named, Object, Resource, SourceKey, SourceKind, Wire};
@@ -37,6 +37,9 @@ pub struct ReconcileContext {
     /// The holdings annotation, or its copy in the status if it has been stripped.
     pub(super) inventory: Option<String>,
     pub(super) has_acted: bool,
+    pub(super) recalled: Recalled,
+    /// What a dependent's `sameVariables` is compared with.
+    pub variables: Variables,
     /// The outcome is about earlier inputs, so it does not let dependents go ahead.
     pub is_behind: bool,
     /// For `status.plan`.
@@ -62,6 +65,8 @@ impl ReconcileContext {
             raised: Vec::new(),
             sources: Vec::new(),
             has_acted: false,
+            recalled: Recalled::default(),
+            variables: Variables::default(),
         }
     }
 

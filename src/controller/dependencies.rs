@@ -5,16 +5,22 @@
 //! rested on, and checks that against the API server before it lets a dependent go ahead.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::ReconcileContext;
-use crate::api::{CommonSpec, Dependency, Outcome, Reason, Result};
+use crate::api::{CommonSpec, Dependency, JOB_KIND, Outcome, Reason, Result};
 use crate::k8s::{self, Object, SourceKey, Store};
+use crate::text::list;
 use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
+
+/// A job's HCL variables: the fingerprint of each name, and of its value.
+pub type Variables = Arc<[(u64, u64)]>;
 
 #[derive(Clone, PartialEq)]
 struct LastOutcome {
+    variables: Variables,
     request: u64,
     sources: Box<[(SourceKey, String)]>,
     reason: Reason,
@@ -34,6 +40,7 @@ impl LastOutcomes {
     pub fn record(&self, hub: &Hub, cx: &mut ReconcileContext, outcome: &Outcome) {
         let key = &cx.object.key;
         let last = LastOutcome {
+            variables: cx.variables.clone(),
             request: fingerprint(cx.object.request()),
             sources: std::mem::take(&mut cx.sources).into(),
             reason: outcome.reason,
@@ -54,12 +61,12 @@ impl LastOutcomes {
 impl ReconcileContext {
     /// [`ReconcileContext::require_dependencies`] for a kind that asks before it plans. A reconcile that may not write
     /// goes ahead, to show its plan.
-    pub async fn gate(&self, is_new_revision: bool) -> Result<()> {
+    pub async fn gate(&mut self, is_new_revision: bool) -> Result<()> {
         if is_new_revision && self.may_write() { self.require_dependencies().await } else { Ok(()) }
     }
 
     /// Call it before applying a new revision, and not before repairing drift.
-    pub async fn require_dependencies(&self) -> Result<()> {
+    pub async fn require_dependencies(&mut self) -> Result<()> {
         if let Some(cycle) = self.find_cycle() {
             return Err(Reason::DependencyCycle
                 .because(format!("spec.dependsOn goes in a circle: {cycle}. Remove one of these links")));
@@ -73,10 +80,43 @@ impl ReconcileContext {
                     kinds.join(", ")
                 ))
             })?;
+            if !dependency.same_variables.is_empty() && [key.kind, self.object.key.kind] != [JOB_KIND; 2] {
+                let message = "sameVariables is only for a NomadJob that depends on a NomadJob; remove it";
+                return Err(Reason::InvalidSpec.because(message));
+            }
             if let Some(state) = self.unmet(&key).await? {
                 return Err(
                     Reason::DependencyNotReady.because(format!("Waiting for {} {}, which {state}", key.kind, key.name))
                 );
+            }
+        }
+        // Last, so that an edit to a dependency which arrived during the checks above is noticed.
+        if self.common.depends_on.is_empty() {
+            Ok(())
+        } else {
+            self.require_settled(Reason::DependencyNotReady, "applying a new revision")
+        }
+    }
+
+    /// Call it after [`Self::require_dependencies`], which makes sure that their outcomes are current.
+    pub fn require_same_variables(&self) -> Result<()> {
+        let value =
+            |of: &Variables, name: &String| of.iter().find(|(known, _)| *known == fingerprint(name)).map(|it| it.1);
+        for Dependency { name: job, same_variables, .. } in &self.common.depends_on {
+            let key = Key::new(JOB_KIND, &self.object.key.namespace, job);
+            let theirs =
+                self.controller.outcomes.0.lock().get(&key).map(|last| last.variables.clone()).unwrap_or_default();
+            if let Some(name) = same_variables.iter().find(|name| value(&theirs, name).is_none()) {
+                return Err(Reason::InvalidSpec.because(format!(
+                    "sameVariables has {name:?}, which the jobspec of NomadJob {job} does not declare. Correct the name, or add a variable block there"
+                )));
+            }
+            let differing = same_variables.iter().filter(|name| value(&theirs, name) != value(&self.variables, name));
+            let differing: Vec<&String> = differing.collect();
+            if !differing.is_empty() {
+                let message =
+                    format!("Waiting for NomadJob {job}, which is Ready with another value of {}", list(&differing));
+                return Err(Reason::DependencyNotReady.because(message));
             }
         }
         Ok(())

@@ -37,25 +37,27 @@ struct Inventory {
     objects: Vec<InventoryEntry>,
 }
 
+pub(super) fn objects(annotation: Option<&str>) -> Vec<InventoryEntry> {
+    annotation.and_then(|text| serde_json::from_str::<Inventory>(text).ok()).map(|it| it.objects).unwrap_or_default()
+}
+
 impl ReconcileContext {
     fn inventory(&self) -> Option<Inventory> {
         serde_json::from_str(self.inventory.as_ref()?).ok()
     }
 
     pub fn held(&self) -> Vec<InventoryEntry> {
-        self.inventory().map(|inventory| inventory.objects).unwrap_or_default()
+        objects(self.inventory.as_deref())
     }
 
-    pub(super) fn has_finalizer(&self) -> bool {
+    pub fn has_finalizer(&self) -> bool {
         self.object.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
     }
 
     /// Whether the connection has been edited since the last claim, with no retry to confirm it. If
     /// so, the kind must find its own claim there, or else return [`ReconcileContext::target_changed`].
     pub fn is_retargeted(&self, connection: &Connection) -> bool {
-        let retry = self.retry_token();
-        self.inventory()
-            .is_some_and(|held| held.target != connection.target && (retry.is_none() || retry == held.retry))
+        self.inventory().is_some_and(|held| held.target != connection.target) && !self.has_new_retry()
     }
 
     pub fn target_changed(&self) -> Outcome {
@@ -82,6 +84,20 @@ impl ReconcileContext {
         self.patch_inventory(true, Some(&inventory)).await?;
         self.inventory = Some(inventory);
         Ok(())
+    }
+
+    /// `kubectl replace` drops the finalizer and the annotation, and keeps the status with its copy.
+    /// They are put back first of all, because the new spec may be one that gets no further.
+    pub(super) async fn restore_inventory(&mut self) -> Result<()> {
+        let is_whole = self.has_finalizer() && self.object.annotation(annotation::INVENTORY).is_some();
+        let Some(inventory) = self.inventory.clone().filter(|_| !is_whole) else { return Ok(()) };
+        self.patch_inventory(true, Some(&inventory)).await
+    }
+
+    /// Whether the retry token is another than when the resource last wrote a claim.
+    pub fn has_new_retry(&self) -> bool {
+        let retry = self.retry_token();
+        retry.is_some() && self.inventory().is_none_or(|held| held.retry != retry)
     }
 
     /// For a kind whose objects are in Kubernetes, and so need no record.
@@ -146,9 +162,9 @@ impl ReconcileContext {
         if outcome.next == Next::Again {
             return Err(outcome);
         }
-        let may_pass = matches!(outcome.reason, Reason::NomadUnavailable | Reason::Retrying);
+        let may_pass = matches!(outcome.reason, Reason::NomadUnavailable | Reason::Retrying | Reason::Deleting);
         if may_pass && self.time_since_deletion() < ORPHAN_PATIENCE {
-            return Err(outcome.recheck_in(Duration::from_secs(2)));
+            return Err(outcome.recheck_in(Duration::from_secs(1)));
         }
         self.acted(
             "ClaimKept",

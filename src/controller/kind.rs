@@ -77,10 +77,12 @@ async fn run<K: Kind>(cx: &mut ReconcileContext, slot: &mut Memory) -> Ran {
 
 async fn work<K: Kind>(cx: &mut ReconcileContext, status: &mut K::Status, memory: &mut K::Memory) -> Option<Outcome> {
     if cx.object.deleted_at.is_none() {
-        return Some(match cx.prepare() {
-            Ok(()) => K::reconcile(cx, status, memory).await.unwrap_or_else(|outcome| outcome),
-            Err(outcome) => outcome,
-        });
+        let reconciled = async {
+            cx.restore_inventory().await?;
+            cx.prepare()?;
+            K::reconcile(cx, status, memory).await
+        };
+        return Some(reconciled.await.unwrap_or_else(|outcome| outcome));
     }
     if !cx.has_finalizer() {
         return None;

@@ -1,24 +1,29 @@
 //! The one reconcile loop. It owns the finalizer, suspension, dependencies, deadlines, backoff,
 //! events, metrics and the status write. A kind owns what is particular to it.
 
+mod contest;
 mod context;
 mod dependencies;
 mod drift;
 mod events;
 mod inventory;
 mod kind;
+mod settling;
 mod status;
 mod succession;
 
 pub use context::ReconcileContext;
+pub use dependencies::Variables;
 pub use events::Events;
 pub use inventory::InventoryEntry;
 pub use kind::{Kind, Reconciler};
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use kube::api::Api;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
@@ -26,13 +31,16 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use self::dependencies::LastOutcomes;
+use self::drift::Contests;
 use self::kind::Memory;
+use self::settling::OwnEdit;
 use self::status::Counted;
 use crate::api::{Next, Outcome, State};
 use crate::connection::Registry;
 use crate::k8s::{self, Caches, Object, Wire};
 use crate::leader_guard::LeaderGuard;
 use crate::metrics::METRICS;
+use crate::nomad;
 use crate::workqueue::{Key, Priority, Topic};
 
 /// A reconcile that lost a race starts over this many times before it backs off.
@@ -48,6 +56,7 @@ pub struct Shared {
     pub kinds: Vec<Reconciler>,
     pub installation: String,
     pub resync_interval: Duration,
+    pub settle_time: Duration,
 }
 
 pub struct Controller {
@@ -61,9 +70,18 @@ pub struct Controller {
 struct Tracked {
     uid: u64,
     memory: Memory,
+    recalled: Recalled,
+    is_muted: bool,
     topics: Box<[Topic]>,
     failures: u32,
     counted: Option<Counted>,
+}
+
+/// The part of that which a [`ReconcileContext`] works with.
+#[derive(Default)]
+struct Recalled {
+    own_edit: Option<OwnEdit>,
+    contests: Contests,
 }
 
 impl Controller {
@@ -94,7 +112,7 @@ impl Controller {
                 }
                 key = hub.queue.next() => {
                     let controller = self.clone();
-                    let span = tracing::info_span!("pass", kind = key.kind, namespace = &*key.namespace, resource = &*key.name);
+                    let span = tracing::info_span!("reconcile", kind = key.kind, namespace = &*key.namespace, resource = &*key.name);
                     reconciles.spawn(async move { controller.process(key).await }.instrument(span));
                 }
             }
@@ -108,7 +126,9 @@ impl Controller {
         for attempt in 1..=MAX_ATTEMPTS {
             next = match (self.shared.caches.store.get(&key), self.reconciler(key.kind)) {
                 (Some(object), Some(kind)) => {
-                    Some(self.attempt(kind, object, &mut tracked, attempt == MAX_ATTEMPTS).await)
+                    let attempt = AssertUnwindSafe(self.attempt(kind, object, &mut tracked, attempt == MAX_ATTEMPTS));
+                    // After a panic the queue must still hear that this reconcile is over.
+                    Some(attempt.catch_unwind().await.unwrap_or(Next::Backoff))
                 }
                 _ => None,
             };
@@ -117,6 +137,7 @@ impl Controller {
             }
         }
         let timer = next.map(|next| self.schedule(next, &mut tracked.failures));
+        self.shared.caches.hub.queue.mute(&key, tracked.is_muted && timer.is_some());
         if timer.is_some() {
             self.tracked.lock().insert(key.clone(), tracked);
         } else {
@@ -136,11 +157,16 @@ impl Controller {
         let started = Instant::now();
         let uid = crate::workqueue::fingerprint(&object.uid);
         if std::mem::replace(&mut tracked.uid, uid) != uid {
-            (tracked.memory, tracked.failures) = (None, 0);
+            (tracked.memory, tracked.recalled, tracked.failures) = Default::default();
         }
         let api = self.api(kind, &object.key.namespace);
         let mut cx = ReconcileContext::new(self.clone(), object, api);
-        let (outcome, details) = (kind.run)(&mut cx, &mut tracked.memory).await;
+        cx.recalled = std::mem::take(&mut tracked.recalled);
+        let (outcome, details) = nomad::budget::scope((kind.run)(&mut cx, &mut tracked.memory)).await;
+        let reviewed = outcome.map(|outcome| cx.review_contests(outcome, details["revision"].as_str()));
+        let (outcome, is_paused) = reviewed.unzip();
+        cx.note_own_edit();
+        (tracked.recalled, tracked.is_muted) = (std::mem::take(&mut cx.recalled), is_paused == Some(true));
         let topics = cx.watch.topics();
         self.shared.caches.hub.unsubscribe(&cx.object.key, &tracked.topics, &topics);
         tracked.topics = topics;
@@ -194,5 +220,49 @@ fn result_label(outcome: &Outcome) -> &'static str {
         State::Reconciling => "reconciling",
         State::Stalled => "stalled",
         State::Withheld => "withheld",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use kube::runtime::watcher::Event;
+    use tokio::sync::Notify;
+
+    use super::*;
+    use crate::workqueue::{Hub, Queue};
+
+    /// No real server can make the controller's own code panic, so this runs it with no server at all.
+    #[tokio::test]
+    async fn a_panic_outside_a_kind_is_retried_and_frees_its_slot() {
+        static RUNS: AtomicUsize = AtomicUsize::new(0);
+        static RETRIED: Notify = Notify::const_new();
+        let client = kube::Client::try_from(kube::Config::new("http://127.0.0.1:1".parse().unwrap())).unwrap();
+        let (caches, guard) =
+            (Caches::new(client.clone(), Hub::new(Queue::new(1)), Vec::new()), LeaderGuard::default());
+        let kind = Reconciler {
+            name: "Pod",
+            resource: kube::api::ApiResource::erase::<k8s_openapi::api::core::v1::Pod>(&()),
+            run: |_, _| {
+                assert!(RUNS.fetch_add(1, SeqCst) >= 2, "a planted bug");
+                RETRIED.notify_one();
+                Box::pin(async { (None, serde_json::Value::Null) })
+            },
+        };
+        let object = serde_json::from_str(r#"{"metadata": {"namespace": "a", "name": "b"}}"#).unwrap();
+        caches.store.clone().follower("Pod", None)(Event::Apply(object));
+        let controller = Controller::new(Shared {
+            connections: Arc::new(Registry::new(caches.clone(), guard.clone(), None).await.unwrap()),
+            events: Events::new(client, String::new(), guard.clone()).0,
+            caches,
+            leader_guard: guard,
+            kinds: vec![kind],
+            installation: String::new(),
+            resync_interval: Duration::from_secs(3600),
+            settle_time: Duration::ZERO,
+        });
+        let ran = tokio::time::timeout(Duration::from_secs(60), controller.run(RETRIED.notified(), Duration::ZERO));
+        assert!(ran.await.is_ok(), "it ran {} times", RUNS.load(SeqCst));
     }
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{InventoryEntry, ReconcileContext};
-use crate::api::{CommonSpec, CommonStatus, Reason, Result, TakeOverFrom};
+use crate::api::{CommonSpec, CommonStatus, Reason, Result, TakeOverFrom, annotation};
 use crate::connection::claim::Holder;
-use crate::k8s::Object;
+use crate::k8s::{Object, Store};
 use crate::text::clip;
+use crate::workqueue::Key;
 
 /// How long a successor in another Kubernetes namespace may delay a deletion. It must not block it.
 const TENANT_PATIENCE: Duration = Duration::from_secs(300);
@@ -56,14 +57,27 @@ impl ReconcileContext {
         self.acted("Orphaned", format!("Left {what} as it is, with no owner"));
     }
 
-    /// Call it before stopping, deleting or restoring `what`, which is `object` if the kind has many.
-    pub fn clear_to_undo(&mut self, what: &str, object: Option<&InventoryEntry>) -> Result<()> {
-        self.require_no_successor(what, object)?;
-        self.require_writable(&format!("cleaning up {what}"))
+    /// Call it before stopping, deleting or restoring `what`.
+    pub fn clear_to_undo(&mut self, what: &str) -> Result<()> {
+        self.require_no_successor(what)?;
+        self.require_writable(&format!("cleaning up {what}"))?;
+        self.require_settled(Reason::Deleting, &format!("cleaning up {what}"))
+    }
+
+    /// The inventory of the resource that `takeOverFrom` names, if that is handing over: because this
+    /// one `is_taking_over` an object of it, or because it is being deleted and would clean up.
+    pub fn predecessor_inventory(&self, is_taking_over: bool) -> Vec<InventoryEntry> {
+        let Some(from) = &self.common.take_over_from else { return Vec::new() };
+        let key =
+            Key::new(self.object.key.kind, from.namespace.as_deref().unwrap_or(&self.object.key.namespace), &from.name);
+        self.watch.on(Store::topic(&key));
+        let predecessor = self.controller.shared.caches.store.get(&key);
+        let predecessor = predecessor.filter(|it| is_taking_over || it.deleted_at.is_some() && !it.orphans());
+        super::inventory::objects(predecessor.as_ref().and_then(|it| it.annotation(annotation::INVENTORY)))
     }
 
     /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not win that race.
-    pub fn require_no_successor(&self, what: &str, object: Option<&InventoryEntry>) -> Result<()> {
+    pub fn require_no_successor(&self, what: &str) -> Result<()> {
         if self.object.deleted_at.is_none() {
             return Ok(());
         }
@@ -79,7 +93,7 @@ impl ReconcileContext {
         };
         let wants_another = |other: &Object| {
             let Subject { name, nomad_namespace: namespace } = other.status();
-            name.zip(object).is_some_and(|(id, ours)| InventoryEntry { namespace, id } != *ours)
+            name.is_some_and(|id| !self.held().contains(&InventoryEntry { namespace, id }))
         };
         let successor = self.controller.shared.caches.store.find(|other| {
             other.may_take_over

@@ -14,6 +14,8 @@ pub struct Hcl {
     pub source: String,
     /// Each declared variable, and whether it takes a list, map or object.
     pub variables: BTreeMap<String, bool>,
+    /// Where the default of each variable that has one is.
+    pub defaults: BTreeMap<String, Range<usize>>,
     pub calls: Vec<Call>,
     /// Where the literal text of strings and heredocs is.
     pub literals: Vec<Range<usize>>,
@@ -50,6 +52,7 @@ impl Hcl {
         }
         Ok(Self {
             variables: declarations(&source, tokens),
+            defaults: defaults(&source, tokens),
             calls: calls(&source, tokens),
             jobs: jobs(&source, tokens),
             literals: tokens
@@ -172,6 +175,23 @@ fn declarations(source: &str, tokens: &[Token]) -> BTreeMap<String, bool> {
         }
     }
     declared
+}
+
+fn defaults(source: &str, tokens: &[Token]) -> BTreeMap<String, Range<usize>> {
+    let mut found = BTreeMap::new();
+    for (header, body) in blocks(source, tokens) {
+        for line in body.split(|token| token.depth == 0 || token.depth == 1 && token.kind == Kind::Newline) {
+            let [attribute, _equals, value @ ..] = line else { continue };
+            let name = match (&header[..], attribute.text(source)) {
+                (&["variable", name], "default") | (["variables"], name) => name,
+                _ => continue,
+            };
+            found.extend(
+                value.first().zip(value.last()).map(|(first, last)| (name.to_owned(), first.start()..last.end())),
+            );
+        }
+    }
+    found
 }
 
 fn calls(source: &str, tokens: &[Token]) -> Vec<Call> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::hcl::{Function, Hcl, normalise_path};
+use super::variables::read_flag;
 use super::{MAX_BYTES, MAX_DEPTH, depth, invalid, json, too_deep};
 use crate::api::Result;
 use crate::k8s::{Named, SourceKind};
@@ -99,10 +100,44 @@ impl Inputs {
         &self.digest[..8]
     }
 
+    fn hcl(&self) -> Option<&Hcl> {
+        let Jobspec::Hcl(hcl) = &self.jobspec.value else { return None };
+        Some(hcl)
+    }
+
+    pub fn declares(&self, variable: &str) -> bool {
+        self.hcl().is_some_and(|hcl| hcl.variables.contains_key(variable))
+    }
+
+    /// Each declared variable with its value or default, as a text that is equal for equal values.
+    pub fn variable_values(&self) -> impl Iterator<Item = (&String, String)> {
+        let declared = self.hcl().into_iter().flat_map(|hcl| hcl.variables.keys().map(move |name| (hcl, name)));
+        declared.map(|(hcl, name)| {
+            let default = || {
+                let text = hcl.defaults.get(name).map_or("", |span| &hcl.source[span.clone()]);
+                // An expression that only Nomad can evaluate is equal to the same expression.
+                read_flag(text, true).unwrap_or_else(|_| json!({"(expression)": text}))
+            };
+            (name, as_text(self.variables.get(name).map_or_else(default, |it| it.value.clone())).to_string())
+        })
+    }
+
     pub fn has_secrets(&self) -> bool {
         self.jobspec.is_secret
             || self.variables.values().any(|variable| variable.is_secret)
             || self.files.values().any(|file| file.is_secret)
+    }
+}
+
+/// A ConfigMap holds only text, so `1` and `"1"` are one value.
+fn as_text(value: Value) -> Value {
+    match value {
+        Value::Bool(_) | Value::Number(_) => json!(value.to_string()),
+        Value::Array(items) => items.into_iter().map(as_text).collect(),
+        Value::Object(fields) => {
+            json!(fields.into_iter().map(|(key, it)| (key, as_text(it))).collect::<BTreeMap<_, _>>())
+        }
+        _ => value,
     }
 }
 
@@ -263,6 +298,25 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn a_variable_has_one_value_however_it_is_given() {
+        let value = |declaration: &str, given: Value| {
+            let inputs = inputs(&format!("{declaration}\njob \"x\" {{}}"), given, Gathered::default()).unwrap();
+            inputs.variable_values().find(|(name, _)| *name == "a").unwrap().1
+        };
+        for (declaration, same, other) in [
+            ("variable \"a\" { default = 1 }", json!("1"), json!(2)),
+            ("variable \"a\" {\n default = \"v1\" # note\n type = string\n}", json!("v1"), json!("v2")),
+            ("variables {\n a = [\n true,\n { k = 2 },\n ]\n b = 1\n}", json!(["true", {"k": "2"}]), json!([true])),
+            ("variable \"a\" {\n default = <<E\nx\nE\n}", json!("x\n"), json!("x")),
+        ] {
+            assert_eq!(value(declaration, json!({})), value(declaration, json!({"a": same})), "{declaration}");
+            assert_ne!(value(declaration, json!({})), value(declaration, json!({"a": other})), "{declaration}");
+        }
+        let computed = |text: &str| value(&format!("variable \"a\" {{ default = upper({text:?}) }}"), json!({}));
+        assert!(computed("x") == computed("x") && computed("x") != computed("y"));
+    }
+
+    #[test]
     fn fuzz_jobspecs() {
         let calls =
             "a = \"${file(\"f\")}%{ if fileexists(\"./f\") }x%{ endif }\" // c\nb = <<-E\n ${bcrypt(uuidv4())}\n E\n";
@@ -302,6 +356,7 @@ pub(super) mod tests {
                     files: vec![(secret.clone(), String::new())],
                 };
                 let Ok(inputs) = Inputs::new(&Inline::default(), &gathered) else { return };
+                assert!(inputs.variable_values().all(|(name, _)| inputs.declares(name)));
                 let redacted = inputs.redact(&format!("MARKER {}", String::from_utf8_lossy(bytes)), None);
                 assert!(!(inputs.variables.contains_key("a") && redacted.starts_with("MARKER")));
                 if let Jobspec::Hcl(hcl) = &inputs.jobspec.value {

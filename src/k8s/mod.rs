@@ -13,6 +13,7 @@ pub use watch::Caches;
 use std::time::Duration;
 
 use kube::api::{Api, ApiResource};
+use reqwest::header::{HeaderValue, USER_AGENT};
 
 use crate::api::{Outcome, Reason};
 use crate::text::causes;
@@ -47,7 +48,17 @@ impl From<Error> for Outcome {
 pub async fn client() -> Result<kube::Client, Error> {
     let missing =
         |error| format!("cannot find a Kubernetes cluster; set KUBECONFIG, or run in a pod ({})", describe(&error));
-    kube::Client::try_default().await.map_err(|error| Error::Other(missing(error)))
+    let connect = async {
+        let mut config = kube::Config::infer().await.map_err(kube::Error::InferConfig)?;
+        // The API server names a write's field manager after the user agent.
+        config.headers.push((USER_AGENT, HeaderValue::from_static(crate::nomad::USER_AGENT)));
+        // kubectl never sends a loopback address to the environment's proxy.
+        let is_loopback = config.cluster_url.host().is_some_and(crate::nomad::is_loopback);
+        let of_environment = ["HTTPS_PROXY", "https_proxy"].map(|name| std::env::var(name).ok()?.parse().ok());
+        config.proxy_url.take_if(|proxy| is_loopback && of_environment.contains(&Some(proxy.clone())));
+        kube::Client::try_from(config)
+    };
+    connect.await.map_err(|error| Error::Other(missing(error)))
 }
 
 /// kube's own words would quote a reply that does not parse, a line of the kubeconfig, or the

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::runtime::watcher::Event;
 use parking_lot::RwLock;
@@ -13,11 +14,13 @@ use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 pub struct Store {
     hub: Arc<Hub>,
     objects: RwLock<HashMap<Key, Arc<Object>>>,
+    /// For each namespace, when a resource there was last seen to be created or edited.
+    edits: RwLock<HashMap<Box<str>, Instant>>,
 }
 
 impl Store {
     pub fn new(hub: Arc<Hub>) -> Self {
-        Self { hub, objects: RwLock::default() }
+        Self { hub, objects: RwLock::default(), edits: RwLock::default() }
     }
 
     /// Published when the resource appears, is edited or goes.
@@ -27,6 +30,10 @@ impl Store {
 
     pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
         self.objects.read().get(key).cloned()
+    }
+
+    pub fn last_edit(&self, namespace: &str) -> Option<Instant> {
+        self.edits.read().get(namespace).copied()
     }
 
     pub fn find(&self, matches: impl Fn(&Object) -> bool) -> Option<Arc<Object>> {
@@ -78,6 +85,9 @@ impl Store {
         }
         let new = Arc::new(new);
         let key = &new.key;
+        if new.deleted_at.is_none() && old.as_ref().is_none_or(|old| old.request() != new.request()) {
+            self.edits.write().insert(key.namespace.clone(), Instant::now());
+        }
         objects.insert(key.clone(), new.clone());
         drop(objects);
 

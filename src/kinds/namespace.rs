@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::Result;
-use crate::connection::Access;
 use crate::connection::claim::{Claim, JOB_CLAIMS};
+use crate::connection::{Access, is_part};
 use crate::k8s::Resource;
 use crate::managed::object::entries::{Layout, Shape};
 use crate::managed::object::{DeletionPolicy, ObjectSpec, ObjectStatus, Plain, Wanted, blocked, immutable};
@@ -139,16 +139,25 @@ impl Plain for Namespaces {
         let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, JOB_CLAIMS).await?;
         ownerless.retain(|claim| claim.content.holder.is_none());
         let jobs = client.jobs(&key.name, None).await?.items.into_iter().filter(|job| !job.is_over());
-        let variables = client.variables(&key.name, "", None).await?.items.into_iter().map(|variable| variable.path);
-        let variables = variables.filter(|path| !ownerless.iter().any(|claim| claim.key.path == *path));
+        let mut variables = client.variables(&key.name, "", None).await?.items;
+        // Parts that a crash left behind. Those of a claim that exists are protected by that claim.
+        let leftovers: Vec<_> = variables
+            .extract_if(.., |variable| {
+                is_part(&variable.path) || ownerless.iter().any(|claim| claim.key.path == variable.path)
+            })
+            .collect();
+        let variables = variables.into_iter().map(|variable| variable.path);
         let mut held: Vec<String> =
             jobs.map(|job| format!("job {}", job.id)).chain(variables.map(|path| format!("variable {path}"))).collect();
         held.sort_by_key(|it| it.contains(crate::connection::claim::PREFIX));
         if !held.is_empty() {
             return Err(blocked(format!("Nomad namespace {:?} still holds {}", key.name, list(&held))));
         }
-        for claim in ownerless {
-            client.delete_variable(&key.name, &claim.key.path, claim.index).await?;
+        for variable in leftovers {
+            let claimed = ownerless.iter().find(|claim| claim.key.path == variable.path);
+            client
+                .delete_variable(&key.name, &variable.path, claimed.map_or(variable.modify_index, |it| it.index))
+                .await?;
         }
         Ok(())
     }

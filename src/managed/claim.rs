@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Ownership, Standing};
-use crate::api::Result;
+use crate::api::{Reason, Result};
 use crate::connection::claim::{Claim, ClaimKey, Holder};
 use crate::connection::{Access, Connected};
 use crate::controller::{InventoryEntry, ReconcileContext};
@@ -37,6 +37,16 @@ pub struct Target {
     pub what: String,
     /// `None` for something that a Nomad has just one of.
     pub object: Option<InventoryEntry>,
+    pub reach: Reach,
+}
+
+/// Which regions of a federation share an object. Claims are variables, which no region shares.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Region,
+    /// The authoritative region writes it and the others copy it, but only if ACLs are on.
+    Replicated,
+    Federation,
 }
 
 pub struct Claimed<E> {
@@ -45,22 +55,58 @@ pub struct Claimed<E> {
     /// The entry that is this resource's or is there for it to take, or else a blank one.
     pub entry: E,
     pub standing: Standing,
+    /// Other regions share the object.
+    pub is_federated: bool,
     stored: Claim<Entries<E>>,
+    /// Reaches the region that the claim is in.
+    home: Client,
+    /// The younger claims on the same object in other regions, which count for nothing.
+    shadowed: Vec<(Client, Claim<Entries<E>>)>,
     position: Option<usize>,
 }
 
 impl<E: OwnerEntry> Claimed<E> {
     /// The object counts as unowned until [`Self::select`].
     pub async fn read(access: &Access, target: Target) -> Result<Self> {
-        let stored = Claim::read(&access.connection.client, target.key.clone()).await?;
+        let client = &access.connection.client;
+        let regions = sharing_regions(client, target.reach).await?;
+        let mut found = Vec::new();
+        for region in regions.iter().map(|region| client.in_region(region)) {
+            match Claim::read(&region, target.key.clone()).await {
+                Ok(claim) => found.extend((claim.index != 0).then_some((region, claim))),
+                // A local token works in its own region alone.
+                Err(denied) if denied.reason == Reason::PermissionDenied => {}
+                Err(outcome) => return Err(outcome),
+            }
+        }
+        // The oldest claim is the one that counts.
+        found.sort_by_key(|(_, claim)| claim.created);
+        let (home, stored) = match found.is_empty() {
+            true => (client.clone(), Claim::read(client, target.key.clone()).await?),
+            false => found.remove(0),
+        };
+        let (entry, standing, is_federated) = (E::default(), Standing::Unowned, !regions.is_empty());
         Ok(Self {
             access: access.clone(),
             target,
-            entry: E::default(),
-            standing: Standing::Unowned,
+            entry,
+            standing,
+            is_federated,
             stored,
+            home,
+            shadowed: found,
             position: None,
         })
+    }
+
+    /// Deletes this resource's claims that an older one in another region makes void.
+    pub async fn drop_shadowed(&mut self, me: &Holder) -> Result<()> {
+        for (region, claim) in &mut self.shadowed {
+            if claim.content.shares.iter_mut().all(|entry| entry.ownership().is_held_by(me)) {
+                claim.write(region, Entries::default()).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Reads the claim, and wakes the resource when it changes.
@@ -126,7 +172,7 @@ impl<E: OwnerEntry> Claimed<E> {
         shares.splice(at..self.position.map_or(at, |at| at + 1), kept);
         let object = self.target.object.as_ref().filter(|_| E::IS_SHARED && !shares.is_empty());
         let name = object.map(|object| object.id.clone()).unwrap_or_default();
-        self.stored.write(&self.access.connection.client, Entries { name, shares }).await?;
+        self.stored.write(&self.home, Entries { name, shares }).await?;
         self.standing = if entry.ownership().holder.is_some() { Standing::Held } else { Standing::Unowned };
         (self.position, self.entry) = (position, entry);
         Ok(())
@@ -144,8 +190,10 @@ impl<E: OwnerEntry> Claimed<E> {
         if self.select(&cx.holder(), None, |_| false).is_err() || self.standing != Standing::Held {
             return Ok(false);
         } else if !is_orphaned {
-            return cx.clear_to_undo(&self.target.what, self.target.object.as_ref()).map(|()| true);
+            return cx.clear_to_undo(&self.target.what).map(|()| true);
         } else if !cx.common.dry_run {
+            // A successor that took over would be spared the adoption policy, and would keep the history.
+            cx.require_no_successor(&self.target.what)?;
             let mut left = if E::OUTLIVES_OWNER { self.entry.clone() } else { E::default() };
             left.ownership().holder = None;
             self.write(left).await?;
@@ -153,6 +201,13 @@ impl<E: OwnerEntry> Claimed<E> {
         }
         Ok(false)
     }
+}
+
+/// Empty unless several regions share the object.
+async fn sharing_regions(client: &Client, reach: Reach) -> Result<Vec<String>> {
+    let regions = if reach == Reach::Region { Vec::new() } else { client.regions().await? };
+    let is_shared = regions.len() > 1 && (reach == Reach::Federation || client.has_acls().await?);
+    Ok(if is_shared { regions } else { Vec::new() })
 }
 
 /// A claim's content. One that is not shared is stored as its only entry.

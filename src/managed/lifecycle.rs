@@ -17,11 +17,14 @@ use serde::de::DeserializeOwned;
 
 use super::preview::{Action, Change, Preview, Request};
 use super::{Claimed, OwnerEntry, Standing, Target};
-use crate::api::{AdoptionPolicy, Async, Outcome, Plan, Reason, Result};
+use crate::api::{AdoptionPolicy, Async, CommonStatus, Outcome, Plan, Reason, Result};
 use crate::connection::{Access, Connected, Feeds};
 use crate::controller::{InventoryEntry, Kind, ReconcileContext};
 use crate::k8s::Resource;
 use crate::text::list;
+
+/// The feed of claims covers only the connection's own region.
+const OTHER_REGION_POLL: Duration = Duration::from_secs(5);
 
 pub trait Lifecycle: Sized + 'static {
     const KIND: &'static str;
@@ -47,6 +50,11 @@ pub trait Lifecycle: Sized + 'static {
     }
 
     fn observe(claim: &Claimed<Self::Entry>, desired: &Self::Desired) -> impl Async<Self::Observed>;
+
+    /// The revision's name, if that can be told without the claim.
+    fn revision(_: &Self::Desired) -> Option<String> {
+        None
+    }
 
     /// Pure.
     fn diff(state: &State<Self>) -> Diff;
@@ -129,7 +137,10 @@ impl<K: Lifecycle> Kind for Managed<K> {
         let mut desired = K::desired(cx).await?;
         let connected = cx.connect().await?;
         let mut claim = follow::<K::Entry>(cx, &connected, K::target(&mut desired, &connected.access)?).await?;
-        claim.select(&cx.holder(), cx.predecessor().as_deref(), |entry| K::is_in_the_way(entry, &desired))?;
+        let selected =
+            claim.select(&cx.holder(), cx.predecessor().as_deref(), |entry| K::is_in_the_way(entry, &desired));
+        selected
+            .map_err(|conflict| if claim.is_federated { conflict.recheck_in(OTHER_REGION_POLL) } else { conflict })?;
         let observed = K::observe(&claim, &desired).await?;
         let mut state = State::<K> { claim, desired, observed, memory: std::mem::take(memory) };
 
@@ -159,7 +170,10 @@ impl<K: Lifecycle> Kind for Managed<K> {
 }
 
 async fn follow<E: OwnerEntry>(cx: &ReconcileContext, connected: &Connected, target: Target) -> Result<Claimed<E>> {
-    let claim = Claimed::follow(cx, connected, target).await?;
+    let mut claim = Claimed::follow(cx, connected, target).await?;
+    if cx.may_write() {
+        claim.drop_shadowed(&cx.holder()).await?;
+    }
     let is_elsewhere = cx.is_retargeted(&connected.access.connection) && !claim.knows(&cx.holder());
     if is_elsewhere { Err(cx.target_changed()) } else { Ok(claim) }
 }
@@ -173,6 +187,16 @@ async fn act<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>) -> R
         let changes = diff.names().concat();
         cx.plan = Plan::of(&changes);
         return Err(not_owned(&state.claim.target.what, policy, &changes));
+    }
+    // Without its claim a resource would take drift for an edit, and overwrite what `Warn` has left so far.
+    let revision = K::revision(&state.desired).filter(|_| state.claim.index() == 0 && !cx.has_new_retry());
+    if revision.is_some_and(|it| Some(it) == cx.object.status::<CommonStatus>().revision)
+        && !diff.edits.is_empty()
+        && !cx.may_repair()
+    {
+        let changes = diff.names().concat();
+        cx.plan = Plan::of(&changes);
+        return Err(cx.tolerate_drift(&list(&changes)));
     }
     let Err(waiting) = cx.gate(diff.is_new_revision).await else {
         return converge(cx, state, diff).await;

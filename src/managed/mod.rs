@@ -10,7 +10,7 @@ pub mod object;
 mod ownership;
 mod preview;
 
-pub use claim::{Claimed, OwnerEntry, Target};
+pub use claim::{Claimed, OwnerEntry, Reach, Target};
 pub use commands::{Commands, Imported, Registration, Selection};
 pub use lifecycle::{Diff, Lifecycle, Managed, Refusal, State, not_owned, plan};
 pub use ownership::{Ownership, Standing, remember_displaced};

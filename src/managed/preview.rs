@@ -10,7 +10,6 @@ use super::lookup::Sources;
 use crate::api::CommonSpec;
 use crate::connection::Access;
 use crate::connection::claim::{Claim, Holder};
-use crate::k8s::Resource;
 
 /// What is the same for every manifest that is planned against one Nomad.
 pub struct Batch {

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
+use super::budget::Reservation;
 use super::endpoint::{Endpoint, Settings};
 use super::error::{Error, Lack, Result};
 use crate::leader_guard::LeaderGuard;
@@ -21,16 +22,29 @@ use crate::text::causes;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Nomad refuses more than 100 connections from one address.
 const MAX_IN_FLIGHT: usize = 32;
-const MAX_REPLY_BYTES: usize = 256 << 20;
-const MAX_ERROR_BYTES: usize = 1 << 20;
+
+/// Above `large` a reply waits for its turn in the [budget](super::budget), and above `most` it is refused.
+#[derive(Clone, Copy)]
+struct Size {
+    large: usize,
+    most: usize,
+}
+
+const OBJECT: Size = Size { large: 1 << 20, most: 128 << 20 };
+/// A list is reduced to a few fields as it is decoded.
+const LIST: Size = Size { large: 8 << 20, ..OBJECT };
+const PARSED_JOB: Size = Size { most: 16 << 20, ..OBJECT };
+const ERROR: Size = Size { most: 1 << 20, ..OBJECT };
 
 #[derive(Clone)]
-pub struct Client(Arc<Inner>);
+pub struct Client {
+    inner: Arc<Inner>,
+    region: Option<Arc<str>>,
+}
 
 struct Inner {
     endpoints: Vec<Endpoint>,
     preferred: AtomicUsize,
-    region: Option<String>,
     in_flight: Semaphore,
     leader_guard: LeaderGuard,
 }
@@ -57,30 +71,35 @@ pub struct Wait {
 impl Client {
     pub fn new(settings: &Settings, leader_guard: LeaderGuard) -> std::result::Result<Self, String> {
         let endpoints = settings.addresses.iter().map(|address| Endpoint::new(address, settings));
-        Ok(Self(Arc::new(Inner {
+        let inner = Arc::new(Inner {
             endpoints: endpoints.collect::<std::result::Result<_, _>>()?,
             preferred: AtomicUsize::new(0),
-            region: settings.region.clone(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             leader_guard,
-        })))
+        });
+        Ok(Self { inner, region: settings.region.as_deref().map(Into::into) })
+    }
+
+    /// The same client, whose requests the agent forwards to another region.
+    pub fn in_region(&self, region: &str) -> Self {
+        Self { region: Some(region.into()), ..self.clone() }
     }
 
     /// Another client behind the same leader guard.
     pub fn with_settings(&self, settings: &Settings) -> std::result::Result<Self, String> {
-        Self::new(settings, self.0.leader_guard.clone())
+        Self::new(settings, self.inner.leader_guard.clone())
     }
 
     /// For a reply that only Nomad could give, from a route that has none of its headers.
     pub(super) fn trust_as_nomad(&self) {
-        if let [only] = &self.0.endpoints[..] {
+        if let [only] = &self.inner.endpoints[..] {
             only.is_nomad.store(true, Relaxed);
         }
     }
 
     /// For a command, whose user chose the address and may see what it answers.
     pub fn assume_nomad(&self) {
-        self.0.endpoints.iter().for_each(|endpoint| endpoint.is_nomad.store(true, Relaxed));
+        self.inner.endpoints.iter().for_each(|endpoint| endpoint.is_nomad.store(true, Relaxed));
     }
 
     /// `name` labels the metric. `needs` is the ACL permission, for the message if it is denied.
@@ -91,7 +110,7 @@ impl Client {
             needs,
             method: Method::GET,
             path: path.into(),
-            query: self.0.region.iter().map(|region| ("region", region.clone())).collect(),
+            query: self.region.iter().map(|region| ("region", region.to_string())).collect(),
             body: None,
             writes: false,
             timeout: Some(TIMEOUT),
@@ -196,11 +215,16 @@ impl Call<'_> {
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>> {
-        self.send(|response| read(response, MAX_REPLY_BYTES)).await
+        self.send(async |response| Ok(read(response, OBJECT).await?.0)).await
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T> {
-        self.send(async |response| decode(&read(response, MAX_REPLY_BYTES).await?)).await
+        self.send(async |response| decode(&read(response, OBJECT).await?.0)).await
+    }
+
+    /// A few lines of HCL can ask for gigabytes.
+    pub async fn parsed_job<T: DeserializeOwned>(self) -> Result<T> {
+        self.send(async |response| decode(&read_up_to(response, PARSED_JOB).await?.ok_or(Error::JobTooLarge)?.0)).await
     }
 
     /// `None` for a 404 with one of these texts. Any other 404 may be a proxy's, and says nothing of the object.
@@ -214,7 +238,7 @@ impl Call<'_> {
     /// For a write whose reply has no body worth reading.
     pub async fn done(self) -> Result<()> {
         self.send(async |response| {
-            let body = read(response, MAX_REPLY_BYTES).await?;
+            let (body, _reservation) = read(response, OBJECT).await?;
             if body.is_empty() { Ok(()) } else { decode::<serde::de::IgnoredAny>(&body).map(drop) }
         })
         .await
@@ -229,7 +253,7 @@ impl Call<'_> {
         self.send(async |response| {
             let index = response.headers().get("X-Nomad-Index").and_then(|index| index.to_str().ok()?.parse().ok());
             let index = index.ok_or_else(not_nomad)?;
-            let items: Option<Vec<T>> = decode(&read(response, MAX_REPLY_BYTES).await?)?;
+            let items: Option<Vec<T>> = decode(&read(response, LIST).await?.0)?;
             Ok(Listed { items: items.unwrap_or_default(), index })
         })
         .await
@@ -241,7 +265,7 @@ impl Call<'_> {
     }
 
     async fn send<T, F: Future<Output = Result<T>>>(self, accept: impl Fn(Response) -> F) -> Result<T> {
-        let inner = &self.client.0;
+        let inner = &self.client.inner;
         let _permit = if self.long_lived { None } else { inner.in_flight.acquire().await.ok() };
         let first = inner.preferred.load(Relaxed);
         let mut result = Err(Error::Unreachable("the connection has no address".to_owned()));
@@ -267,7 +291,7 @@ impl Call<'_> {
     }
 
     async fn attempt(&self, endpoint: &Endpoint) -> Result<Response> {
-        if self.writes && !self.client.0.leader_guard.is_open() {
+        if self.writes && !self.client.inner.leader_guard.is_open() {
             return Err(Error::Unreachable("this replica is no longer the leader".to_owned()));
         }
         let url = format!("{}/v1/{}", endpoint.base.as_str().trim_end_matches('/'), self.path);
@@ -297,7 +321,7 @@ impl Call<'_> {
         let plain = headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"text/plain"));
         let from_nomad = plain && headers.contains_key(VARY) && endpoint.is_nomad.load(Relaxed);
         let status = response.status().as_u16();
-        let body = read(response, MAX_ERROR_BYTES).await?;
+        let (body, _reservation) = read(response, ERROR).await?;
         let needs = match self.query.iter().find(|(name, value)| *name == "namespace" && value != "*") {
             Some((_, namespace)) => format!("{} in Nomad namespace {namespace:?}", self.needs),
             None => self.needs.to_owned(),
@@ -312,16 +336,22 @@ impl Call<'_> {
     }
 }
 
-async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>> {
+async fn read(response: Response, size: Size) -> Result<(Vec<u8>, Reservation)> {
+    let too_large = || Error::Unanswered(format!("the reply is larger than the limit of {} MiB", size.most >> 20));
+    read_up_to(response, size).await?.ok_or_else(too_large)
+}
+
+async fn read_up_to(mut response: Response, size: Size) -> Result<Option<(Vec<u8>, Reservation)>> {
     let broken = |error| Error::Unanswered(format!("the reply broke off: {}", transport_cause(error)));
-    let mut body = Vec::new();
+    let (mut body, mut reservation) = (Vec::new(), Reservation::default());
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        if body.len() + chunk.len() > limit {
-            return Err(Error::Unanswered(format!("the reply is larger than {} MiB", limit >> 20)));
+        if body.len() + chunk.len() > size.most {
+            return Ok(None);
         }
+        reservation.cover(body.len() + chunk.len(), size.large).await;
         body.extend_from_slice(&chunk);
     }
-    Ok(body)
+    Ok(Some((body, reservation)))
 }
 
 pub(super) fn transport_cause(error: reqwest::Error) -> String {
@@ -343,7 +373,7 @@ fn label<T>(result: &Result<T>) -> &'static str {
         Err(Error::NotFound) => "not_found",
         Err(Error::Raced) => "conflict",
         Err(Error::Denied(_) | Error::RegistrationDisabled) => "denied",
-        Err(Error::Rejected(_) | Error::Failed(_) | Error::AclDisabled) => "rejected",
+        Err(Error::Rejected(_) | Error::Failed(_) | Error::AclDisabled | Error::JobTooLarge) => "rejected",
         Err(Error::Unreachable(_) | Error::NotServing(_) | Error::Internal(_) | Error::Unanswered(_)) => "unavailable",
     }
 }

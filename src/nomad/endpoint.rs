@@ -4,10 +4,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{HOST, HeaderMap, HeaderValue};
+use reqwest::header::{HOST, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Certificate, Identity, Url};
 
 use crate::text::{causes, from_bytes};
+
+pub const USER_AGENT: &str = concat!("nomad-operator/", env!("CARGO_PKG_VERSION"));
+/// The client sets these itself, and another value would break its requests or act as another token.
+const OWN_HEADERS: [&str; 6] =
+    ["host", "content-length", "content-type", "transfer-encoding", "connection", "x-nomad-token"];
 
 /// All that a client is built from. It holds secrets, so it has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
@@ -15,6 +20,8 @@ pub struct Settings {
     pub addresses: Vec<String>,
     pub region: Option<String>,
     pub token: Option<String>,
+    /// For a proxy in front of Nomad.
+    pub headers: Vec<(String, String)>,
     pub ca_pem: Option<Vec<u8>>,
     pub cert_pem: Option<Vec<u8>>,
     pub key_pem: Option<Vec<u8>>,
@@ -37,9 +44,9 @@ impl Endpoint {
         let address = parse_address(address)?;
         let host = address.host_str().unwrap_or_default().to_owned();
         let mut base = address.clone();
-        let mut headers = HeaderMap::new();
+        let mut headers = extra_headers(settings)?;
         let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("nomad-operator/", env!("CARGO_PKG_VERSION")))
+            .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(3))
             .pool_idle_timeout(Duration::from_secs(30));
@@ -68,13 +75,33 @@ impl Endpoint {
             // Skips loading the system's roots, which is slow and fails where there are none.
             builder = builder.tls_certs_only([]);
         }
-        if host == "localhost" || host == "[::1]" || host.starts_with("127.") {
+        if is_loopback(&host) {
             builder = builder.no_proxy();
         }
         let http = builder.default_headers(headers).build();
         let http = http.map_err(|error| format!("the TLS settings cannot be used: {}", causes(&error)))?;
         Ok(Self { address, base, http, is_nomad: AtomicBool::new(false) })
     }
+}
+
+fn extra_headers(settings: &Settings) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    for (key, value) in &settings.headers {
+        let name = HeaderName::try_from(key).ok().filter(|name| !OWN_HEADERS.contains(&name.as_str()));
+        let name =
+            name.ok_or_else(|| format!("the key {key:?} of headersSecretRef is no header that can be set; remove it"))?;
+        let mut value =
+            HeaderValue::from_str(value.trim()).map_err(|_| format!("the header {key} is not one line of text"))?;
+        value.set_sensitive(true);
+        if headers.insert(name, value).is_some() {
+            return Err(format!("headersSecretRef has the header {key} twice, in another letter case; keep one"));
+        }
+    }
+    Ok(headers)
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
 
 pub fn parse_address(address: &str) -> Result<Url, String> {
@@ -129,6 +156,13 @@ mod tests {
             ("http://127.0.0.1", with(|s| s.server_name = Some("a".into())), "use https://"),
             ("http://me:MARKER@127.0.0.1", Settings::default(), "password"),
             ("http://127.0.0.1", with(|s| s.token = Some("MARKER\nx".into())), "one line"),
+            ("http://127.0.0.1", with(|s| s.headers = vec![("A".into(), "MARKER\nx".into())]), "one line"),
+            ("http://127.0.0.1", with(|s| s.headers = vec![("X-Nomad-Token".into(), "MARKER".into())]), "no header"),
+            (
+                "http://127.0.0.1",
+                with(|s| s.headers = ["a", "A"].map(|it| (it.into(), "MARKER".into())).into()),
+                "twice",
+            ),
             ("https://127.0.0.1", with(|s| s.ca_pem = Some(b"MARKER".into())), "CA certificate"),
             ("https://127.0.0.1", with(|s| s.key_pem = Some(b"MARKER".into())), "both"),
             ("https://127.0.0.1", with(|s| s.server_name = Some("127.0.0.2".into())), "DNS name"),

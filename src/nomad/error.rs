@@ -13,6 +13,8 @@ pub enum Error {
     Internal(String),
     #[error("Nomad has ACLs turned off")]
     AclDisabled,
+    #[error("The jobspec parses to a job that is larger than the limit of 16 MiB; fetch large content as artifacts")]
+    JobTooLarge,
     /// There is no usable answer, so a write may or may not have happened.
     #[error("{0}")]
     Unanswered(String),

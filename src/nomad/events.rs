@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::budget::Reservation;
 use super::jobs::{JobKey, READ};
 use super::{Client, Error, Result};
 
@@ -13,7 +14,8 @@ use super::{Client, Error, Result};
 const SILENCE: Duration = Duration::from_secs(45);
 /// An accepted stream sends at once. A denied one may answer 200 and then nothing.
 const GREETING: Duration = Duration::from_secs(3);
-const MAX_LINE_BYTES: usize = 64 << 20;
+/// A longer line ends the stream, and the list takes over until it has passed.
+const MAX_LINE_BYTES: usize = 8 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct JobEvent {
@@ -77,19 +79,22 @@ fn closed() -> Error {
 struct Lines {
     buffer: Vec<u8>,
     searched: usize,
+    reservation: Reservation,
 }
 
 impl Lines {
     fn next(&mut self) -> Result<Option<Vec<JobEvent>>> {
         let Some(offset) = self.buffer[self.searched..].iter().position(|byte| *byte == b'\n') else {
             self.searched = self.buffer.len();
-            return if self.searched > MAX_LINE_BYTES { Err(closed()) } else { Ok(None) };
+            let fits = self.searched <= MAX_LINE_BYTES && self.reservation.try_cover(self.searched);
+            return if fits { Ok(None) } else { Err(closed()) };
         };
         let end = std::mem::take(&mut self.searched) + offset;
         let frame = serde_json::from_slice::<Frame>(&self.buffer[..end]);
         self.buffer.drain(..=end);
-        if self.buffer.is_empty() {
+        if self.buffer.len() < 64 << 10 {
             self.buffer.shrink_to(64 << 10);
+            self.reservation = Reservation::default();
         }
         Ok(Some(frame.map_err(|_| closed())?.events.into_iter().filter_map(Event::reduce).collect()))
     }
@@ -196,7 +201,7 @@ mod tests {
 
     #[test]
     fn an_error_line_ends_the_stream_unquoted() {
-        let mut lines = Lines { buffer: b"subscription closed MARKER\n".to_vec(), searched: 0 };
+        let mut lines = Lines { buffer: b"subscription closed MARKER\n".to_vec(), ..Lines::default() };
         assert_eq!(lines.next(), Err(closed()));
     }
 }

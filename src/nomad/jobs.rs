@@ -313,7 +313,7 @@ impl Client {
     /// `namespace` is only where the token's permission is checked.
     pub async fn parse_job(&self, namespace: &str, hcl: &str, variables: &str) -> Result<Job> {
         let body = json!({"JobHCL": hcl, "Variables": variables, "Canonicalize": false});
-        self.ask("job.parse", "jobs/parse", SUBMIT).carrying_job().namespace(namespace).body(&body).json().await
+        self.ask("job.parse", "jobs/parse", SUBMIT).carrying_job().namespace(namespace).body(&body).parsed_job().await
     }
 
     /// Fails with `Raced` unless the job is still at `index` (0: absent). Returns the index in

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod blocks;
+pub mod budget;
 mod client;
 pub mod diagnostics;
 mod endpoint;
@@ -21,7 +22,7 @@ mod status;
 pub mod variables;
 
 pub use client::{Client, Listed, Wait};
-pub use endpoint::{Settings, parse_address};
+pub use endpoint::{Settings, USER_AGENT, is_loopback, parse_address};
 pub use error::{Error, Lack, Result};
 
 use serde::{Deserialize, Deserializer};

@@ -38,8 +38,16 @@ impl Client {
         match self.own_token().await {
             Ok(token) => Ok(token["AccessorID"] == "anonymous"),
             // How older Nomad says that ACLs are off.
-            Err(Error::Rejected(_)) => Ok(false),
+            Err(Error::AclDisabled) => Ok(false),
             Err(error) => Err(error),
+        }
+    }
+
+    pub async fn has_acls(&self) -> Result<bool> {
+        match self.own_token().await {
+            Err(Error::AclDisabled) => Ok(false),
+            Err(Error::Denied(_)) => Ok(true),
+            token => Ok(token?["AccessorID"] != "acls-disabled"),
         }
     }
 

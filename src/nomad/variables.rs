@@ -16,6 +16,9 @@ pub struct Variable {
     pub namespace: String,
     pub path: String,
     pub modify_index: u64,
+    /// In Unix nanoseconds.
+    #[serde(default)]
+    pub create_time: i64,
     /// Empty in a list.
     #[serde(default, deserialize_with = "nullable")]
     pub items: BTreeMap<String, String>,

@@ -37,6 +37,7 @@ struct Entry {
     lane: u64,
     stage: Stage,
     timer: Option<(Instant, Priority)>,
+    is_muted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +61,12 @@ impl Queue {
     /// Makes the resource known, or moves it to another lane.
     pub fn place(&self, key: &Key, lane: u64) {
         let state = &mut *self.state.lock();
-        let entry = state.entries.entry(key.clone()).or_insert(Entry { lane, stage: Stage::Idle, timer: None });
+        let entry = state.entries.entry(key.clone()).or_insert(Entry {
+            lane,
+            stage: Stage::Idle,
+            timer: None,
+            is_muted: false,
+        });
         let old = std::mem::replace(&mut entry.lane, lane);
         if let Stage::Waiting { place } = entry.stage
             && old != lane
@@ -72,8 +78,23 @@ impl Queue {
     }
 
     pub fn wake(&self, key: &Key, priority: Priority) {
-        self.state.lock().wake(key, priority);
-        self.changed.notify_one();
+        let mut state = self.state.lock();
+        let is_from_feed = matches!(priority, Priority::Drift | Priority::Health);
+        if !(is_from_feed && state.entries.get(key).is_some_and(|entry| entry.is_muted)) {
+            state.wake(key, priority);
+            self.changed.notify_one();
+        }
+    }
+
+    /// A muted resource is woken by its timer and by edits, and not by what happens in Nomad.
+    pub fn mute(&self, key: &Key, is_muted: bool) {
+        let mut state = self.state.lock();
+        let was_muted =
+            state.entries.get_mut(key).is_some_and(|entry| std::mem::replace(&mut entry.is_muted, is_muted));
+        // It may have missed a wake-up since its last read.
+        if was_muted && !is_muted {
+            state.wake(key, Priority::Health);
+        }
     }
 
     pub fn is_running(&self, key: &Key) -> bool {
@@ -206,6 +227,19 @@ mod tests {
         assert_eq!(drain(&queue), ["a"]);
         queue.finish(&key("a"), None);
         assert!(queue.state.lock().entries.is_empty());
+    }
+
+    #[test]
+    fn a_muted_resource_hears_only_edits_and_catches_up_afterwards() {
+        let queue = queue_of(9, &[("a", 0, Priority::Edit), ("b", 0, Priority::Edit), ("c", 0, Priority::Edit)]);
+        drain(&queue);
+        for (name, priority) in [("a", Priority::Drift), ("b", Priority::Edit), ("c", Priority::Drift)] {
+            queue.mute(&key(name), true);
+            queue.wake(&key(name), priority);
+            queue.mute(&key(name), name != "c");
+            queue.finish(&key(name), None);
+        }
+        assert_eq!(drain(&queue), ["b", "c"]);
     }
 
     #[test]

@@ -108,6 +108,11 @@ fn harmful_changes_are_refused_and_a_retained_cluster_comes_back() {
     world.set(CLUSTER, json!({"consulConfig": "{", "tls": {"extraNames": ["nomad.example.com"]}}));
     world.wait_saying(CLUSTER, "InvalidSpec", "does not parse");
     assert_ne!(world.secret_text("nomad-tls", "server.crt"), certificate);
+    // Nor may it leave the resource without its finalizer.
+    let mut wrong = world.get(CLUSTER)["spec"].take();
+    wrong["consulConfig"] = json!("{{");
+    world.replace(CLUSTER, wrong);
+    assert_eq!(world.wait(CLUSTER, "InvalidSpec")["metadata"]["finalizers"], json!(["nomad-operator.dev/cleanup"]));
 
     world.set(CLUSTER, json!({"suspend": true, "datacenter": "dc2", "consulConfig": null}));
     assert_eq!(condition(&world.wait(CLUSTER, "Suspended"), "Ready")["status"], "False");

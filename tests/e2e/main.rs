@@ -5,6 +5,7 @@
 mod stack;
 mod support;
 
+mod architecture;
 mod bad_input;
 mod batch;
 mod causes;
@@ -27,8 +28,10 @@ mod examples;
 mod faults;
 mod files;
 mod health;
+mod id_change;
 mod import;
 mod incidents;
+mod isolation;
 mod keyring;
 mod leadership;
 mod node_meta;
@@ -41,7 +44,9 @@ mod plan;
 mod refusals;
 mod rollouts;
 mod scheduler;
+mod settling;
 mod snapshots;
 mod tenancy;
+mod tutorial;
 mod upgrade;
 mod wrap;

@@ -109,4 +109,4 @@ groups:
           severity: warning
         annotations:
           summary: The operator is falling behind.
-          description: "{{ $value }} resources wait for a pass. Check Nomad's latency, or raise --concurrency."
+          description: "{{ $value }} resources wait for a reconcile. Check Nomad's latency, or raise --concurrency."

@@ -7,6 +7,7 @@
 {{- range $name, $value := dict
   "NOMAD_ADDR" $connection.address
   "NOMAD_OPERATOR_NOMAD_UI_ADDRESS" $connection.uiAddress
+  "NOMAD_OPERATOR_SETTLE_TIME" .Values.settleTime
   "NOMAD_REGION" $connection.region
   "NOMAD_NAMESPACE" $connection.nomadNamespace
   "NOMAD_TLS_SERVER_NAME" $tls.serverName

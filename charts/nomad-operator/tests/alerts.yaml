@@ -147,7 +147,7 @@ tests:
           - exp_labels: {severity: warning, job: nomad-operator}
             exp_annotations:
               summary: The operator is falling behind.
-              description: 250 resources wait for a pass. Check Nomad's latency, or raise --concurrency.
+              description: 250 resources wait for a reconcile. Check Nomad's latency, or raise --concurrency.
 
   - name: a periodic job whose last run failed is still Ready, and is reported until a run succeeds
     interval: 1m

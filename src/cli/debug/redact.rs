@@ -51,9 +51,9 @@ pub const KUBERNETES: AllowList = AllowList {
         installation jobId key kind kinds lastHandledReconcileAt lastSuccessTime lastTimestamp lastTransitionTime \
         leader member mergePolicy message missingServers name namespace namespaces node nomadNamespace \
         nomadNamespaces onOutsideStop outcome path phase primaryKeyFingerprint reason region rerunPolicy revision \
-        runs schedulerAlgorithm secretName serverName status task time timeout type uid version versions",
+        runs sameVariables schedulerAlgorithm secretName serverName status task time timeout type uid version versions",
     records: "acl clients conditions configMapKeyRef configMapRef connectionRef dependsOn deployment filesFrom \
-        grants groups health involvedObject itemsFrom jobspecFrom keySecretRef last lastFailure metadata \
+        grants groups headersSecretRef health involvedObject itemsFrom jobspecFrom keySecretRef last lastFailure metadata \
         pendingNodes plan preemption runs secretKeyRef secretRef servers spec status takeOverFrom tls tokenSecretRef \
         upgrade variablesFrom workers",
     tables: "",
@@ -64,7 +64,7 @@ pub const KUBERNETES: AllowList = AllowList {
 /// Reasons of conditions and events whose message is made of names and the operator's own words.
 /// The others may quote a jobspec, a constraint, a task's error or Nomad's words on a failed call.
 const PLAIN_REASONS: &str = "Adopted Applied AwaitingPromotion Bootstrapped Completed Conflict ConnectionNotReady \
-    Deleted DependencyCycle DependencyNotReady Draining DriftCorrected Drifted HandedOver Healthy \
+    Contested Deleted DependencyCycle DependencyNotReady Draining DriftCorrected Drifted HandedOver Healthy \
     NotGranted NotOwned Orphaned PermissionDenied Promoted Purged Registered Renewed \
     Replacing Resized Restored Rolled Rolling Rotated Scaling SourceNotFound Stopped StoppedOutside Stopping \
     Submitted Synced TargetChanged TookOver Verified";

@@ -64,6 +64,7 @@ impl Kind for ClusterKind {
         }
         let deleted = async {
             cx.require_writable("deleting the volumes and Secrets")?;
+            cx.require_settled(Reason::Deleting, "deleting the volumes and Secrets")?;
             delete_everything(&OwnedResources::read(cx).await?).await
         };
         deleted.await.map_err(|outcome| wait(format!("{}. deletionPolicy: Retain ends the wait", outcome.message)))
@@ -73,6 +74,10 @@ impl Kind for ClusterKind {
 async fn reconcile(cx: &mut ReconcileContext, status: &mut ClusterStatus, memory: &mut Memory) -> Result<Outcome> {
     let mut owned = OwnedResources::read(cx).await?;
     let desired = cx.object.spec().and_then(|spec| Desired::new(owned.names.clone(), spec));
+    // Before any refusal, because `kubectl replace` drops the finalizer whatever the new spec says.
+    if owned.has_any_of_its_own() {
+        cx.add_finalizer().await?;
+    }
     let stored = State::load(&owned)?;
     let is_new = stored.is_none();
     let mut state = match stored {

@@ -146,6 +146,11 @@ impl OwnedResources {
         self.objects.get(&(resource_type, name.to_owned()))
     }
 
+    /// Whether this very resource has applied anything, and not just an earlier one of its name.
+    pub fn has_any_of_its_own(&self) -> bool {
+        self.objects.values().flat_map(|it| items(&it["metadata"]["ownerReferences"])).any(|it| it["uid"] == *self.uid)
+    }
+
     pub fn names_of(&self, resource_type: ResourceType) -> Vec<String> {
         self.objects.keys().filter(|(its, _)| *its == resource_type).map(|(_, name)| name.clone()).collect()
     }

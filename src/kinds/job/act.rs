@@ -29,6 +29,9 @@ pub struct Refused {
 impl JobReconciler<'_> {
     pub async fn act(&mut self) -> Result<Outcome> {
         let mut step = self.job.decide().await?;
+        if let Some(outcome) = Box::pin(self.follow_earlier_run(&step)).await? {
+            return Ok(outcome);
+        }
         self.describe_job();
         if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
             self.explain_rollback(record).await?;
@@ -154,7 +157,7 @@ impl JobReconciler<'_> {
         let is_gated = matches!(cause, Cause::NewRevision | Cause::Start | Cause::Retry) || intent.runs_once;
         if is_gated
             && !self.job.spec.stopped
-            && let Err(waiting) = self.cx.require_dependencies().await
+            && let Err(waiting) = self.require_dependencies().await
         {
             self.repair_applied_revision().await?;
             return Err(waiting);
@@ -180,6 +183,13 @@ impl JobReconciler<'_> {
         }
         // The reply to a register that changed nothing has the wrong index.
         self.confirm(intent, |index| index == written || index == before).await
+    }
+
+    async fn require_dependencies(&mut self) -> Result<()> {
+        self.cx.require_dependencies().await?;
+        // A revision that was submitted stopped has passed no gate, which for a batch job the record still shows.
+        let has_never_run = self.job.record.as_ref().is_some_and(|record| record.runs_once && record.stopped);
+        if self.job.is_new_revision() || has_never_run { self.cx.require_same_variables() } else { Ok(()) }
     }
 
     /// A dependency holds back a new revision, and never a repair. The jobspec of the revision that
@@ -256,7 +266,7 @@ impl JobReconciler<'_> {
 
     async fn redeploy(&mut self, intent: Record) -> Result<Outcome> {
         self.require_writable("a retry").await?;
-        self.cx.require_dependencies().await?;
+        self.require_dependencies().await?;
         let (client, key) = (self.job.client, self.job.key.clone());
         let live = self.job.live.clone().ok_or_else(|| Outcome::raced("The job in Nomad"))?;
         let written = self.write_with_intent(&intent, None, client.redeploy_job(&key, &live)).await?;
@@ -319,7 +329,7 @@ impl JobReconciler<'_> {
         self.report(record, is_new_job).await
     }
 
-    async fn halt(&mut self, record: Record) -> Result<Outcome> {
+    pub async fn halt(&mut self, record: Record) -> Result<Outcome> {
         self.require_writable("stopping the job").await?;
         self.save(record, false).await?;
         self.job.client.stop_job(&self.job.key).await?;
@@ -329,7 +339,7 @@ impl JobReconciler<'_> {
 
     async fn make_way(&mut self, clearing: Clearing) -> Result<Outcome> {
         self.require_writable("a new run").await?;
-        self.cx.require_dependencies().await?;
+        self.require_dependencies().await?;
         match clearing {
             Clearing::Stop => self.job.client.stop_job(&self.job.key).await?,
             Clearing::Purge => self.job.client.purge_job(&self.job.key).await?,
@@ -375,8 +385,14 @@ impl JobReconciler<'_> {
     /// Writes the claim as ours.
     pub async fn store(&mut self, record: Option<Record>, used_retry: Option<&str>) -> Result<()> {
         let mut entry = self.claim.entry.with(&self.job.key, record, used_retry);
-        if entry != self.claim.entry || self.claim.standing != Standing::Held {
+        let is_news = entry != self.claim.entry || self.claim.standing != Standing::Held;
+        if is_news {
             entry.counts = self.job.counts.clone();
+        }
+        // An upgrade writes nothing, so a claim of the first release gets the list with its next change.
+        if is_news || entry.record.as_ref().is_none_or(|record| !record.normal.is_empty()) {
+            entry.others = self.cx.held();
+            entry.others.retain(|held| Some(held) != self.claim.target.object.as_ref());
         }
         let written = self.claim.store(self.cx, entry).await;
         if written.as_ref().is_err_and(|outcome| outcome.reason == Reason::PermissionDenied) {

@@ -273,7 +273,13 @@ pub struct Applied {
     pub at: i64,
     /// Whether it is a batch job that was submitted to run.
     pub ran: bool,
-    /// How that run ended.
+    /// Whether it was submitted stopped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
+    /// Whether the job was stopped or gone when it was last seen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub down: bool,
+    /// How that run ended, or how the revision failed.
     #[serde(rename = "outcome")]
     pub conclusion: Option<Conclusion>,
     /// Digest of the last retry token that was used.

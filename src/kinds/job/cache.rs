@@ -41,7 +41,7 @@ impl CachedOutcome {
         watch_job(cx, &connected.feeds, &key);
         if self.job.activity.is_some() {
             cx.watch.on(feed.mirror.activity_topic(&key));
-            feed.stream().filter(|stream| Some(*stream) == self.stream)?;
+            feed.stream(&key.namespace).filter(|stream| Some(*stream) == self.stream)?;
         }
         let holds = self.basis == basis(cx, connected, status)
             && feed.mirror.confirms(&key, self.job)

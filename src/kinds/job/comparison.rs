@@ -166,6 +166,10 @@ impl<'a> JobComparison<'a> {
         })
     }
 
+    pub fn is_new_revision(&self) -> bool {
+        self.current_record().is_none()
+    }
+
     /// The record, if the inputs or the job parsed from them are still its own.
     fn current_record(&self) -> Option<&Record> {
         let parsed = self.parsed().map(|parsed| &parsed.digest);

@@ -8,7 +8,14 @@ use crate::k8s::{Resource, SourceKind};
 impl JobSpec {
     pub fn inputs(&self, gathered: &Gathered) -> Result<Inputs> {
         let Self { jobspec, variables, nomad_namespace, .. } = self.clone();
-        Inputs::new(&Inline { jobspec, variables, nomad_namespace }, gathered)
+        let inputs = Inputs::new(&Inline { jobspec, variables, nomad_namespace }, gathered)?;
+        let mut compared = self.common.depends_on.iter().flat_map(|dependency| &dependency.same_variables);
+        match compared.find(|name| !inputs.declares(name)) {
+            Some(name) => Err(invalid(format!(
+                "sameVariables has {name:?}, which this jobspec does not declare. Correct the name, or add a variable block"
+            ))),
+            None => Ok(inputs),
+        }
     }
 }
 

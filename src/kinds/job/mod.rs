@@ -8,6 +8,7 @@ mod checks;
 mod compare;
 mod comparison;
 mod counts;
+mod earlier;
 mod failures;
 mod gather;
 mod health;
@@ -27,8 +28,9 @@ use self::api::{JobSpec, JobStatus, NomadJob};
 use self::cache::CachedOutcome;
 use self::observe::JobReconciler;
 use crate::api::{Outcome, Reason, Result};
-use crate::controller::{Kind, ReconcileContext};
+use crate::controller::{Kind, ReconcileContext, Variables};
 use crate::managed::Commands;
+use crate::workqueue::fingerprint;
 
 pub struct JobKind;
 
@@ -39,6 +41,8 @@ pub struct Memory {
     never_sent: Option<i64>,
     refused: Option<Box<act::Refused>>,
     checks: checks::Followed,
+    /// Of the inputs that the cached outcome is for.
+    variables: Variables,
 }
 
 impl Kind for JobKind {
@@ -74,12 +78,18 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
     let connected = cx.connect().await?;
     // Otherwise the feed's first list would wake every job a second time.
     let _ = connected.feeds.jobs().mirror.health().await;
-    let cache = memory.cache.as_ref().filter(|_| memory.checks.are_unchanged(&cx.watch));
+    let cache = memory
+        .cache
+        .as_ref()
+        .filter(|_| memory.checks.are_unchanged(&cx.watch) && cx.predecessor_inventory(false).is_empty());
     if let Some(outcome) = cache.and_then(|cache| cache.recall(cx, &connected, status)) {
+        cx.variables = memory.variables.clone();
         return Ok(outcome);
     }
     memory.cache = None;
     let inputs = spec.inputs(&gathered)?;
+    cx.variables = inputs.variable_values().map(|(name, value)| (fingerprint(name), fingerprint(value))).collect();
+    memory.variables = cx.variables.clone();
     Box::pin(async {
         let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &connected).await?;
         let outcome = reconciler.act().await?;

@@ -1,9 +1,10 @@
 //! Begins a reconcile: reads the claim and the job, and settles who owns it.
 
-use super::api::{JobSpec, JobStatus};
+use super::api::{Applied, JobSpec, JobStatus};
 use super::cache::watch_job;
 use super::comparison::JobComparison;
 use super::counts::Counts;
+use super::earlier::EarlierJob;
 use super::record::{JobClaim, merge, target};
 use super::{Memory, remove};
 use crate::api::{Result, annotation};
@@ -12,6 +13,7 @@ use crate::controller::ReconcileContext;
 use crate::jobspec::{Inputs, render};
 use crate::k8s::Resource;
 use crate::managed::{Claimed, Standing};
+use crate::nomad::jobs::Job;
 
 /// One job, for the length of one reconcile.
 pub struct JobReconciler<'a> {
@@ -22,6 +24,8 @@ pub struct JobReconciler<'a> {
     pub claim: Claimed<JobClaim>,
     pub feed: FeedMark,
     pub job: JobComparison<'a>,
+    /// The resource's other jobs, during an ID change.
+    pub earlier: Vec<EarlierJob>,
 }
 
 /// Where the change feed stood before the reconcile read anything.
@@ -41,61 +45,90 @@ impl<'a> JobReconciler<'a> {
         inputs: &'a Inputs,
         connected: &'a Connected,
     ) -> Result<Self> {
-        let access = &connected.access;
-        let (connection, client) = (&access.connection, &access.connection.client);
-        let mut rendered = None;
-        let is_applied = status.applied.as_ref().is_some_and(|applied| applied.inputs == inputs.digest);
-        let key = match status.job_key().filter(|_| is_applied) {
+        let (access, mut rendered) = (&connected.access, None);
+        let key = match status.job_key().filter(|_| status.is_of(inputs)) {
             Some(key) => key,
-            None => rendered.insert(render(connection, inputs).await?).key.clone(),
+            None => rendered.insert(render(&access.connection, inputs).await?).key.clone(),
         };
         access.require_namespace(&key.namespace)?;
         remove::require_same_target(cx, connected).await?;
 
-        watch_job(cx, &connected.feeds, &key);
-        let jobs = connected.feeds.jobs();
-        let feed = FeedMark { activity: jobs.mirror.activity(&key), stream: jobs.stream(), is_followed: false };
-        let mut claim = Claimed::<JobClaim>::read(access, target(&key)).await?;
-        if let Err(conflict) = claim.select(&cx.holder(), cx.predecessor().as_deref(), |_| true) {
-            if !claim.knows(&cx.holder()) {
-                cx.release(connection, claim.target.object.as_ref()).await?;
-            }
-            return Err(conflict);
-        }
-        let live = client.job(&key).await?;
-
-        let applied = status.applied.as_ref().filter(|_| status.job_key().as_ref() == Some(&key));
-        let is_superseded = is_applied && claim.standing != Standing::Held;
-        let record = merge(
-            claim.entry.record.clone(),
-            applied,
-            status.common.revision.as_deref().unwrap_or_default(),
-            is_superseded,
-        );
-        let last_retry = status.applied.as_ref().and_then(|applied| applied.retry.as_ref());
-        let is_used = |token: &String| claim.entry.retries.contains(token) || last_retry == Some(token);
-        let retry = cx.retry_token().filter(|token| !is_used(token));
-        let mut comparison = JobComparison::new(spec, inputs, access, key, rendered);
-        (comparison.record, comparison.live, comparison.retry, comparison.never_sent, comparison.now) =
-            (record, live, retry, memory.never_sent, cx.now);
-        if let Some(applied) = applied {
-            comparison.was_unsent =
-                !applied.unsent.is_empty() && comparison.record.as_ref().is_some_and(|it| it.at == applied.at);
-        }
-        comparison.counts = match &comparison.live {
-            Some(live) => Counts::of(live, spec.count_policy),
-            None => Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.entry.counts),
-        };
-        comparison.already_ran = cx.object.annotation(annotation::ALREADY_RAN).map(str::to_owned);
-        (comparison.is_owned, comparison.may_repair) = (claim.standing != Standing::Unowned, cx.may_repair());
-        let mut reconciler = Self { cx, status, memory, connected, claim, feed, job: comparison };
-        if reconciler.claim.standing == Standing::TakingOver {
-            // A token that came with the manifest was meant for the predecessor.
-            let token = reconciler.job.retry.take();
-            if reconciler.cx.may_write() {
-                reconciler.store(reconciler.claim.entry.record.clone(), token.as_deref()).await?;
-            }
-        }
+        let mut job = JobComparison::new(spec, inputs, access, key, rendered);
+        job.never_sent = memory.never_sent;
+        let (claim, feed) = read(cx, status, connected, &mut job).await?;
+        let mut reconciler = Self { cx, status, memory, connected, claim, feed, job, earlier: Vec::new() };
+        // First, because a write to this job's claim replaces its list of the others.
+        reconciler.inherit_earlier_jobs().await?;
+        reconciler.acquire().await?;
         Ok(reconciler)
     }
+
+    /// Writes the claim at once where waiting for the planner could lose something.
+    async fn acquire(&mut self) -> Result<()> {
+        let is_down = self.job.live.as_ref().is_none_or(Job::is_stopped);
+        let (record, token) = match self.claim.standing {
+            // A token that came with the manifest was meant for the predecessor.
+            Standing::TakingOver => (self.claim.entry.record.clone(), self.job.retry.take()),
+            // The claim was lost, and the record has been rebuilt from the status.
+            Standing::Unowned if self.job.is_owned => {
+                (self.job.record.clone(), self.cx.retry_token().filter(|_| self.job.retry.is_none()))
+            }
+            // Reserves the new ID, so that a successor finds the earlier jobs while this one still waits.
+            Standing::Unowned if self.claim.index() == 0 && is_down && !self.earlier.is_empty() => (None, None),
+            _ => return Ok(()),
+        };
+        if self.cx.may_write() { self.store(record, token.as_deref()).await } else { Ok(()) }
+    }
+}
+
+impl JobStatus {
+    fn is_of(&self, inputs: &Inputs) -> bool {
+        self.applied.as_ref().is_some_and(|applied| applied.inputs == inputs.digest)
+    }
+}
+
+/// Fills `job` in from its claim, from Nomad and from the status.
+pub async fn read(
+    cx: &mut ReconcileContext,
+    status: &JobStatus,
+    connected: &Connected,
+    job: &mut JobComparison<'_>,
+) -> Result<(Claimed<JobClaim>, FeedMark)> {
+    let (key, jobs, policy) = (&job.key, connected.feeds.jobs(), job.spec.count_policy);
+    watch_job(cx, &connected.feeds, key);
+    let feed =
+        FeedMark { activity: jobs.mirror.activity(key), stream: jobs.stream(&key.namespace), is_followed: false };
+    let mut claim = Claimed::<JobClaim>::read(job.access, target(key)).await?;
+    if let Err(conflict) = claim.select(&cx.holder(), cx.predecessor().as_deref(), |_| true) {
+        if !claim.knows(&cx.holder()) {
+            cx.release(&job.access.connection, claim.target.object.as_ref()).await?;
+        }
+        return Err(conflict);
+    }
+    job.live = job.client.job(key).await?;
+
+    let applied = status.applied.as_ref().filter(|_| status.job_key().as_ref() == Some(key));
+    let revision = status.common.revision.as_deref().unwrap_or_default();
+    let is_superseded = status.is_of(job.inputs) && claim.standing != Standing::Held;
+    job.record = merge(claim.entry.record.clone(), applied, revision, is_superseded);
+    // A claim with no record only reserves the ID, and gives no right to a job that has appeared there.
+    job.is_owned = claim.standing != Standing::Unowned && claim.entry.record.is_some();
+    // A stopped job with no claim would be started as a new one, whatever has kept it stopped.
+    let is_batch = matches!(status.job_type.as_deref(), Some("batch" | "sysbatch"));
+    let is_down = |applied: &&Applied| job.live.as_ref().map_or(applied.down, Job::is_stopped);
+    if let Some(applied) = applied.filter(is_down).filter(|_| claim.index() == 0 && !is_batch) {
+        (job.record, job.is_owned) = (Some(applied.record(revision, job.live.as_ref(), policy)), true);
+    }
+
+    let last_retry = status.applied.as_ref().and_then(|applied| applied.retry.as_ref());
+    job.retry = cx.retry_token().filter(|token| !claim.entry.retries.contains(token) && last_retry != Some(token));
+    job.was_unsent =
+        applied.zip(job.record.as_ref()).is_some_and(|(applied, it)| !applied.unsent.is_empty() && it.at == applied.at);
+    job.counts = match &job.live {
+        Some(live) => Counts::of(live, policy),
+        None => Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.entry.counts),
+    };
+    job.already_ran = cx.object.annotation(annotation::ALREADY_RAN).map(str::to_owned);
+    (job.may_repair, job.now) = (cx.may_repair(), cx.now);
+    Ok((claim, feed))
 }

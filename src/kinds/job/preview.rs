@@ -8,7 +8,7 @@ use super::comparison::JobComparison;
 use super::gather::gather;
 use super::health::placement;
 use super::plan::{Remark, Step};
-use super::record::{JobClaim, target};
+use super::record::{JobClaim, Record, target};
 use crate::api::{Reason, Result, annotation};
 use crate::connection::claim::{Claim, JOB_CLAIMS};
 use crate::jobspec::{Screen, render};
@@ -33,12 +33,17 @@ pub async fn preview(request: &mut Request<'_>) -> Result<Preview> {
     let mut comparison = JobComparison::new(&spec, &inputs, access, key.clone(), Some(rendered));
     let mut claim = Claimed::<JobClaim>::read(access, target(&key)).await?;
     claim.select(&request.holder_among(claim.holders()), None, |_| true)?;
-    comparison.is_owned = claim.standing != Standing::Unowned;
+    comparison.is_owned = claim.standing != Standing::Unowned && claim.entry.record.is_some();
     let claim = claim.entry;
     comparison.retry = request.retry_token().filter(|token| !claim.retries.contains(token));
     comparison.already_ran = request.annotation(annotation::ALREADY_RAN).map(str::to_owned);
     (comparison.record, comparison.counts, comparison.live) =
         (claim.record, claim.counts, comparison.client.job(&key).await?);
+
+    let mut earlier = if comparison.is_owned { Vec::new() } else { earlier_jobs(request).await? };
+    earlier.retain(|(other, _)| *other != key);
+    comparison.retry.take_if(|token| earlier.iter().any(|(_, claim)| claim.retries.contains(token)));
+    let has_run = earlier.iter().any(|(_, claim)| claim.record.as_ref().is_some_and(Record::may_have_run));
 
     let mut preview = Preview::of(key.to_string());
     let (mut action, mut note) = (if comparison.live.is_some() { Action::Update } else { Action::Create }, None);
@@ -48,6 +53,12 @@ pub async fn preview(request: &mut Request<'_>) -> Result<Preview> {
         step => Some(step?),
     };
     match step {
+        Some(step) if has_run && comparison.runs_unasked(&step) => {
+            preview
+                .notes
+                .push("The job's ID or namespace has changed, and rerunPolicy: OnRetry waits for a retry".to_owned());
+            return Ok(preview);
+        }
         Some(Step::Keep { remark, .. }) => {
             (action, preview.adopts) = (Action::None, !comparison.is_owned);
             note = remark.map(|remark| match remark {
@@ -82,8 +93,8 @@ pub async fn preview(request: &mut Request<'_>) -> Result<Preview> {
     if action != Action::None || shows_changes {
         Box::pin(describe(request, &mut comparison, &mut preview)).await?;
     }
-    if !comparison.is_owned && action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
-        for (earlier, _) in earlier_jobs(request).await? {
+    if action != Action::Refused && spec.id_change_policy != RemovalPolicy::Orphan {
+        for (earlier, _) in earlier.iter().filter(|(_, claim)| claim.record.is_some()) {
             preview.notes.push(format!("Once it is Ready, the earlier {earlier} is stopped (idChangePolicy)"));
             preview.action = if action == Action::None { Action::Update } else { action };
         }

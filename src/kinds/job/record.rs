@@ -9,7 +9,7 @@ use super::counts::Counts;
 use crate::api::{Outcome, Reason, annotation};
 use crate::connection::claim::{ClaimKey, JOB_CLAIMS};
 use crate::controller::InventoryEntry;
-use crate::managed::{OwnerEntry, Ownership, Target};
+use crate::managed::{OwnerEntry, Ownership, Reach, Target};
 use crate::nomad::jobs::{Job, JobKey};
 
 const RETRIES_KEPT: usize = 32;
@@ -22,7 +22,7 @@ pub fn claim_key(job: &JobKey) -> ClaimKey {
 
 pub fn target(job: &JobKey) -> Target {
     let object = Some(InventoryEntry { namespace: job.namespace.clone(), id: job.id.clone() });
-    Target { key: claim_key(job), what: job.to_string(), object }
+    Target { key: claim_key(job), what: job.to_string(), object, reach: Reach::Region }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -39,6 +39,9 @@ pub struct JobClaim {
     /// As they were at the last write of the claim. A scale alone is not worth one.
     #[serde(skip_serializing_if = "Counts::is_empty")]
     pub counts: Counts,
+    /// The other jobs that the holder has during an ID change, so that a successor finds them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<InventoryEntry>,
 }
 
 impl OwnerEntry for JobClaim {
@@ -52,10 +55,10 @@ impl OwnerEntry for JobClaim {
 impl JobClaim {
     pub fn with(&self, job: &JobKey, record: Option<Record>, used_retry: Option<&str>) -> Self {
         let mut claim = Self { job: job.id.clone(), record, ..self.clone() };
-        if let Some(token) = used_retry.filter(|token| !self.retries.iter().any(|used| used == token)) {
-            claim.retries.push(token.to_owned());
-            claim.retries.drain(..claim.retries.len().saturating_sub(RETRIES_KEPT));
-        }
+        claim
+            .retries
+            .extend(used_retry.filter(|token| !self.retries.iter().any(|used| used == token)).map(str::to_owned));
+        claim.retries.drain(..claim.retries.len().saturating_sub(RETRIES_KEPT));
         claim
     }
 }
@@ -232,6 +235,10 @@ impl Record {
         self.runs_once && !self.stopped && (self.pending.is_none() || self.conclusion.is_some())
     }
 
+    pub fn may_have_run(&self) -> bool {
+        self.runs_once && !self.stopped
+    }
+
     pub fn ending(&self) -> Option<Ending> {
         self.conclusion.as_ref().map(|conclusion| conclusion.reason)
     }
@@ -249,20 +256,8 @@ pub fn merge(
     revision: &str,
     is_superseded: bool,
 ) -> Option<Record> {
-    let mut record = reconcile_with_status(claimed, applied, revision, is_superseded);
-    record.iter_mut().flat_map(|record| &mut record.conclusion).for_each(Conclusion::drop_quotation);
-    record
-}
-
-fn reconcile_with_status(
-    claimed: Option<Record>,
-    applied: Option<&Applied>,
-    revision: &str,
-    is_superseded: bool,
-) -> Option<Record> {
-    let Some(applied) = applied else { return claimed };
-    match claimed {
-        Some(mut record) if record.at == applied.at && record.job == applied.job => {
+    let mut record = match (claimed, applied) {
+        (Some(mut record), Some(applied)) if record.at == applied.at && record.job == applied.job => {
             record.inputs.clone_from(&applied.inputs);
             if record.normal.is_empty() {
                 (record.normal, record.placement) = applied.normal_form();
@@ -277,37 +272,40 @@ fn reconcile_with_status(
             if record.runs_once && record.conclusion.is_none() {
                 record.conclusion.clone_from(&applied.conclusion);
             }
-            Some(record)
+            record
         }
-        older
+        (older, Some(applied))
             if applied.ran
-                && older
-                    .as_ref()
-                    .is_none_or(|record| record.at < applied.at || is_superseded && record.job != applied.job) =>
+                && older.as_ref().is_none_or(|it| it.at < applied.at || is_superseded && it.job != applied.job) =>
         {
-            let (normal, placement) = applied.normal_form();
-            Some(Record {
-                normal,
-                placement,
-                revision: revision.to_owned(),
-                inputs: applied.inputs.clone(),
-                job: applied.job.clone(),
-                at: applied.at,
+            Record {
                 runs_once: true,
-                stopped: false,
-                predeclared: false,
-                is_public: false,
                 pending: Some(Pending { index: LANDED, version: None }),
                 live: older.and_then(|record| record.live),
-                conclusion: applied.conclusion.clone(),
-                failure: None,
-            })
+                ..applied.record(revision, None, CountPolicy::default())
+            }
         }
-        claimed => claimed,
-    }
+        (claimed, _) => claimed?,
+    };
+    record.conclusion.iter_mut().for_each(Conclusion::drop_quotation);
+    Some(record)
 }
 
 impl Applied {
+    /// What a lost claim held, as far as the status knows. `live` is the job now, if there is one.
+    pub fn record(&self, revision: &str, live: Option<&Job>, policy: CountPolicy) -> Record {
+        let ((normal, placement), Self { inputs, job, at, stopped, conclusion, .. }) =
+            (self.normal_form(), self.clone());
+        let revision = revision.to_owned();
+        let mut record =
+            Record { revision, inputs, job, normal, placement, at, stopped, conclusion, ..Record::default() };
+        match live.filter(|live| self.exact == Some(exact_digest(live, policy))) {
+            Some(live) => record.confirm(live, policy),
+            None => record.live = Some(Live { create_index: live.map_or(0, Job::create_index), ..Live::default() }),
+        }
+        record
+    }
+
     fn normal_form(&self) -> (String, String) {
         let (normal, placement) = self.normal.as_deref().and_then(|text| text.split_once('.')).unwrap_or_default();
         (normal.to_owned(), placement.to_owned())

@@ -1,4 +1,4 @@
-//! Removing a job: when its resource is deleted, and when a job with a new ID has replaced it.
+//! Removing a job: when its resource is deleted, and when `earlier` retires it.
 //! It works from the inventory and the claim alone, because the jobspec may be gone by then.
 
 use std::time::Duration;
@@ -7,10 +7,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
 use super::api::{JobStatus, RemovalPolicy};
-use super::observe::JobReconciler;
 use super::record::{JobClaim, target};
 use crate::api::{Outcome, Reason, Result};
-use crate::connection::{Access, Connected};
+use crate::connection::Connected;
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::managed::Claimed;
 use crate::nomad::Client;
@@ -20,7 +19,7 @@ const POLL: Duration = Duration::from_millis(500);
 /// Keeps a reconcile short for a job with thousands of runs.
 const CHILDREN_AT_ONCE: usize = 100;
 
-fn job_key(held: InventoryEntry) -> JobKey {
+pub fn job_key(held: InventoryEntry) -> JobKey {
     JobKey { namespace: held.namespace, id: held.id }
 }
 
@@ -45,7 +44,7 @@ pub async fn clean_up(cx: &mut ReconcileContext, status: &mut JobStatus) -> Resu
             // An earlier job that the user wanted left running stays so.
             let is_spared = Some(key) != current.as_ref() && spec.id_change_policy == RemovalPolicy::Orphan;
             let policy = if is_spared { RemovalPolicy::Orphan } else { spec.deletion_policy };
-            result = result.and(remove(cx, &connected.access, key, policy).await);
+            result = result.and(remove(cx, &connected, key, policy).await);
         }
         result
     };
@@ -67,38 +66,17 @@ pub async fn require_same_target(cx: &ReconcileContext, connected: &Connected) -
     Err(cx.target_changed())
 }
 
-impl JobReconciler<'_> {
-    /// Applies `idChangePolicy`, now that the current job is Ready.
-    pub async fn retire_earlier_jobs(&mut self) -> Result<()> {
-        let current = self.claim.target.object.clone();
-        for held in self.cx.held().into_iter().filter(|held| Some(held) != current.as_ref()) {
-            let key = job_key(held.clone());
-            self.cx.require_writable(&format!("retiring the earlier {key}"))?;
-            let policy = self.job.spec.id_change_policy;
-            match remove(self.cx, self.job.access, &key, policy).await {
-                Err(denied) if matches!(denied.reason, Reason::NotGranted | Reason::PermissionDenied) => {
-                    if policy != RemovalPolicy::Orphan {
-                        let message = format!(
-                            "Cannot retire the earlier {key}; idChangePolicy: Orphan would leave it. {}",
-                            denied.message
-                        );
-                        return Err(Outcome { message, ..denied });
-                    }
-                    self.cx.orphan_regardless(Err(denied))?;
-                }
-                removed => removed?,
-            }
-            self.cx.release(&self.job.access.connection, Some(&held)).await?;
-        }
-        Ok(())
-    }
-}
-
 /// `Ok` once the claim is released; `Deleting` while there is something to wait for.
-async fn remove(cx: &mut ReconcileContext, access: &Access, key: &JobKey, policy: RemovalPolicy) -> Result<()> {
+pub async fn remove(
+    cx: &mut ReconcileContext,
+    connected: &Connected,
+    key: &JobKey,
+    policy: RemovalPolicy,
+) -> Result<()> {
+    let access = &connected.access;
     access.require_namespace(&key.namespace)?;
     let client = &access.connection.client;
-    let mut claim = Claimed::<JobClaim>::read(access, target(key)).await?;
+    let mut claim = Claimed::<JobClaim>::follow(cx, connected, target(key)).await?;
     if !claim.release(cx, policy == RemovalPolicy::Orphan).await? {
         return Ok(());
     }

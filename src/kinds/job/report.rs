@@ -28,6 +28,7 @@ impl JobReconciler<'_> {
         self.status.job_type = job.map(|job| job.job_type().name()).or(self.status.job_type.take());
         if let Some(applied) = &mut self.status.applied {
             applied.counts.clone_from(&self.job.counts.0);
+            applied.down = self.job.live.as_ref().is_none_or(Job::is_stopped);
         }
         let version = self.job.live.as_ref().map(Job::version);
         if std::mem::replace(&mut self.status.job_version, version) != version {
@@ -58,7 +59,9 @@ impl JobReconciler<'_> {
             job: record.job.clone(),
             at: record.at,
             ran: record.is_spent(),
-            conclusion: record.conclusion.clone().filter(|_| record.runs_once),
+            stopped: record.stopped,
+            down: self.job.live.as_ref().is_none_or(Job::is_stopped) && record.pending.is_none(),
+            conclusion: record.conclusion.clone(),
             retry,
             unready_since: same.as_ref().map_or(Some(self.cx.now.as_millisecond()), |same| same.unready_since),
             exact: record.live.as_ref().map(|known| known.exact.clone()).filter(|exact| !exact.is_empty()),

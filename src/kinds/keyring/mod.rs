@@ -18,7 +18,7 @@ use crate::connection::claim::ClaimKey;
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::k8s::{Resource, SourceKind};
-use crate::managed::{Change, Claimed, Diff, Lifecycle, OwnerEntry, Ownership, Side, Standing, State, Target};
+use crate::managed::{Change, Claimed, Diff, Lifecycle, OwnerEntry, Ownership, Reach, Side, Standing, State, Target};
 use crate::nomad::Client;
 use crate::nomad::keyring::{GossipKey, Keyring};
 use crate::text::{digest_json, list};
@@ -75,7 +75,7 @@ pub struct Observed {
 
 fn target() -> Target {
     let what = "this cluster's gossip keyring".to_owned();
-    Target { key: ClaimKey::cluster_wide("keyring", "gossip"), what, object: None }
+    Target { key: ClaimKey::cluster_wide("keyring", "gossip"), what, object: None, reach: Reach::Federation }
 }
 
 impl Lifecycle for KeyringKind {
@@ -115,6 +115,10 @@ impl Lifecycle for KeyringKind {
         let (members, peers) = tokio::try_join!(client.members(), client.peers())?;
         let census = census::take(&members, &peers, &claim.entry.servers, desired.expected_servers);
         Ok(Observed { census, keyring: client.keyring().await.map_err(explain) })
+    }
+
+    fn revision(Desired { revision, .. }: &Desired) -> Option<String> {
+        Some(digest_json(json!([revision.fingerprint, revision.remove_others]))[..8].to_owned())
     }
 
     fn diff(state: &State<Self>) -> Diff {
@@ -176,12 +180,11 @@ impl Lifecycle for KeyringKind {
         status.missing_servers.clone_from(&state.observed.census.missing);
         let Ok(keyring) = &state.observed.keyring else { return };
         (status.installed_keys, status.servers) = (Some(keyring.holders.len()), Some(keyring.servers));
-        let Revision { fingerprint, remove_others, .. } = &state.desired.revision;
         if state.steps(keyring).is_empty() {
-            status.primary_key_fingerprint = Some(fingerprint.clone());
+            status.primary_key_fingerprint = Some(state.desired.revision.fingerprint.clone());
         }
         if state.applied().is_some() && state.claim.standing == Standing::Held {
-            status.common.revision = Some(digest_json(json!([fingerprint, remove_others]))[..8].to_owned());
+            status.common.revision = Self::revision(&state.desired);
         }
     }
 

@@ -40,6 +40,9 @@ pub struct OwnerEntry {
     pub filter: String,
     /// Digest of what was last written to the node in full. A difference from it is drift.
     pub applied: String,
+    /// The owner that it took over from, if that had another name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub succeeds: String,
 }
 
 impl NodeClaim {
@@ -60,25 +63,35 @@ impl NodeClaim {
         self.entry(me).is_some() || self.is_displaced(me)
     }
 
-    /// A namesake has taken over from `me`, and is still there.
+    /// A successor has taken over from `me`, and is still there.
     pub fn is_displaced(&self, me: &Holder) -> bool {
         self.displaced.contains(&me.uid)
-            && self.holders.iter().any(|(uid, entry)| entry.owner == me.owner && *uid != me.uid)
+            && self
+                .holders
+                .iter()
+                .any(|(uid, entry)| [&entry.owner, &entry.succeeds].contains(&&me.owner) && *uid != me.uid)
     }
 
-    /// Takes over from a resource of the same name: this one before a rebuild, or in another cluster.
-    pub fn inherited_by(mut self, me: &Holder) -> Self {
-        let namesake = self.holders.iter().find(|(_, entry)| entry.owner == me.owner).map(|(uid, _)| uid.clone());
-        if let Some((old, entry)) = namesake.filter(|_| !self.knows(me)).and_then(|uid| self.holders.remove_entry(&uid))
-        {
-            self.holders.insert(me.uid.clone(), entry);
-            self.keys
-                .values_mut()
-                .flatten()
-                .filter(|wanted| wanted.uid == old)
-                .for_each(|wanted| wanted.uid.clone_from(&me.uid));
-            remember_displaced(&mut self.displaced, old);
+    /// Whom `me` would take over from: the owner that `takeOverFrom` names, or a resource of the same
+    /// name, which is this one before a rebuild or in another cluster.
+    pub fn predecessor(&self, me: &Holder, named: Option<&str>) -> Option<Holder> {
+        let is_it = |it: &Holder| Some(&*it.owner) == named || it.owner == me.owner && self.entry(me).is_none();
+        self.holders().find(|it| it.uid != me.uid && is_it(it)).filter(|_| !self.is_displaced(me))
+    }
+
+    pub fn inherited_by(mut self, me: &Holder, named: Option<&str>) -> Self {
+        let Some(old) = self.predecessor(me, named) else { return self };
+        let inherited = self.holders.remove(&old.uid).unwrap_or_default();
+        let entry = self.holders.entry(me.uid.clone()).or_insert(inherited);
+        if old.owner != me.owner {
+            (entry.owner, entry.succeeds) = (me.owner.clone(), old.owner);
         }
+        for all in self.keys.values_mut() {
+            let has_own = all.iter().any(|wanted| wanted.uid == me.uid);
+            all.retain(|wanted| !has_own || wanted.uid != old.uid);
+            all.iter_mut().filter(|wanted| wanted.uid == old.uid).for_each(|wanted| wanted.uid.clone_from(&me.uid));
+        }
+        remember_displaced(&mut self.displaced, old.uid);
         self
     }
 
@@ -114,6 +127,7 @@ impl NodeClaim {
             all.retain(|wanted| wanted.uid != me.uid || values.contains_key(key));
             !all.is_empty()
         });
+        let entry = OwnerEntry { succeeds: self.entry(me).map(|it| it.succeeds.clone()).unwrap_or_default(), ..entry };
         match values.is_empty() {
             true => claim.holders.remove(&me.uid),
             false => claim.holders.insert(me.uid.clone(), entry),
@@ -141,10 +155,10 @@ mod tests {
     #[test]
     fn a_namesake_inherits_once_and_the_displaced_cannot_take_it_back() {
         let [first, second] = ["1", "2"].map(|uid| Holder { owner: "a".into(), uid: uid.into() });
-        let claim = serde_json::from_str::<NodeClaim>(STORED).unwrap().inherited_by(&second);
+        let claim = serde_json::from_str::<NodeClaim>(STORED).unwrap().inherited_by(&second, None);
         assert_eq!((claim.values(&second).len(), claim.values(&first).len()), (2, 0));
         assert!(claim.is_displaced(&first));
-        assert_eq!(claim.clone().inherited_by(&first), claim);
+        assert_eq!(claim.clone().inherited_by(&first, None), claim);
         assert_eq!(claim.without(&second), NodeClaim::default());
     }
 }

@@ -30,6 +30,9 @@ pub struct Memory(HashMap<String, (u64, Finding, Instant)>);
 pub struct Fleet {
     access: Access,
     pub me: Holder,
+    /// The owner that `takeOverFrom` names.
+    predecessor: Option<String>,
+    pub has_lost_claims: bool,
     pub nodes: Vec<NodeStub>,
     /// By node ID.
     claims: HashMap<String, Claim<NodeClaim>>,
@@ -46,7 +49,7 @@ impl Fleet {
         let Connected { access, feeds } = cx.connect().await?;
         cx.watch.on(feeds.claims().version_topic(WHOLE_LIST));
         cx.watch.on(feeds.nodes().version_topic(WHOLE_LIST));
-        let fleet = Self::read(access, cx.holder()).await?;
+        let fleet = Self { predecessor: cx.predecessor(), ..Self::read(access, cx.holder()).await? };
         if cx.is_retargeted(&fleet.access.connection)
             && !fleet.claims.values().any(|claim| claim.content.knows(&fleet.me))
         {
@@ -60,7 +63,7 @@ impl Fleet {
         let claims = access.connection.cluster_claims::<NodeClaim>(NODE_CLAIMS).await?;
         let claims = claims.into_iter().map(|claim| (claim.content.node.clone(), claim)).collect();
         let nodes = access.connection.client.nodes(None, None).await?.items;
-        Ok(Self { access, me, nodes, claims })
+        Ok(Self { access, me, predecessor: None, has_lost_claims: false, nodes, claims })
     }
 
     fn client(&self) -> &Client {
@@ -79,9 +82,21 @@ impl Fleet {
         }
     }
 
-    /// The node's claim, as it will be once this resource has taken over from a namesake.
+    /// The node's claim, as it will be once this resource has taken over from its predecessor.
     pub fn claim(&self, node: &str) -> NodeClaim {
-        self.claims.get(node).map(|claim| claim.content.clone().inherited_by(&self.me)).unwrap_or_default()
+        self.claims
+            .get(node)
+            .map(|claim| claim.content.clone().inherited_by(&self.me, self.predecessor.as_deref()))
+            .unwrap_or_default()
+    }
+
+    /// The owner that this resource has yet to take a node over from.
+    pub fn pending_takeover(&self) -> Option<String> {
+        let claims = self.nodes.iter().filter_map(|node| self.claims.get(&node.id));
+        claims
+            .filter_map(|claim| claim.content.predecessor(&self.me, self.predecessor.as_deref()))
+            .map(|it| it.owner)
+            .next()
     }
 
     /// It counts for every node, or the two would share out the nodes that join later.
@@ -125,11 +140,19 @@ impl Fleet {
                 cx.let_go().await?;
             }
         }
-        let repairs_drift = cx.may_repair();
-        let syncer = Syncer { client: self.client(), me: &self.me, may_write: cx.may_write(), repairs_drift };
+        let (cx, predecessor) = (&*cx, self.predecessor.as_deref());
+        let syncer = Syncer {
+            client: self.client(),
+            me: &self.me,
+            predecessor,
+            may_write: cx.may_write(),
+            repairs_drift: true,
+            has_lost_claims: self.has_lost_claims,
+        };
         let request = fingerprint((cx.object.request(), syncer.may_write, self.access.fingerprint()));
-        let basis =
-            |node: &NodeStub, desired: &Desired, claim: &NodeClaim| fingerprint((request, node, desired, claim));
+        let basis = |node: &NodeStub, desired: &Desired, claim: &NodeClaim, repairs: bool| {
+            fingerprint((request, node, desired, claim, repairs))
+        };
 
         let mut reports = Vec::with_capacity(targets.len());
         let mut remembered = std::mem::take(&mut memory.0);
@@ -143,7 +166,8 @@ impl Fleet {
             };
             match remembered.remove_entry(&node.id) {
                 Some((id, (known, finding, at)))
-                    if known == basis(node, &desired, &claim.content) && !is_due(&finding, &at) =>
+                    if known == basis(node, &desired, &claim.content, cx.may_repair_one(&node.name))
+                        && !is_due(&finding, &at) =>
                 {
                     reports.push(NodeReport { name: node.name.clone(), is_matched, finding: finding.clone() });
                     memory.0.insert(id, (known, finding, at));
@@ -160,15 +184,16 @@ impl Fleet {
         // Those that did not answer last time go last.
         work.sort_by_key(|(was_unreachable, ..)| *was_unreachable);
 
-        let (started, syncer) = (Instant::now(), &syncer);
+        let started = Instant::now();
         let mut jobs = Vec::new();
         for (_, node, is_matched, desired, mut claim) in work {
+            let syncer = Syncer { repairs_drift: cx.may_repair_one(&node.name), ..syncer };
             jobs.push(async move {
                 let finding = match started.elapsed() < TIME_BUDGET {
                     true => Box::pin(syncer.sync(node, &desired, &mut claim)).await,
                     false => Ok(Finding::of(State::Waiting, "")),
                 };
-                (node, is_matched, basis(node, &desired, &claim.content), finding)
+                (node, is_matched, basis(node, &desired, &claim.content, syncer.repairs_drift), finding)
             });
         }
         let mut results = futures::stream::iter(jobs).buffer_unordered(AT_ONCE);

@@ -12,10 +12,10 @@ mod sync;
 use std::time::Duration;
 
 use self::api::{NodeMetaSpec, NodeMetaStatus, NomadNodeMeta};
-use self::fleet::{Fleet, Memory};
+use self::fleet::{Fleet, Memory, NodeReport};
 use self::plan::Desired;
 use self::sync::State;
-use crate::api::{Outcome, Reason, Result};
+use crate::api::{Next, Outcome, Reason, Result};
 use crate::controller::{Kind, ReconcileContext};
 use crate::k8s::Resource;
 use crate::text::list;
@@ -34,13 +34,19 @@ impl Kind for NodeMetaKind {
         let spec: NodeMetaSpec = cx.object.spec()?;
         let (revision, desired) = Desired::of(&spec, cx.holder().owner, cx.retry_token())?;
 
-        let fleet = Fleet::observe(cx).await?;
+        let mut fleet = Fleet::observe(cx).await?;
+        let is_applied = status.common.revision.as_ref() == Some(&revision);
+        fleet.has_lost_claims = is_applied
+            && status.matched_nodes > Some(0)
+            && !fleet.holds_any()
+            && !cx.has_new_retry()
+            && cx.has_finalizer();
         if fleet.is_displaced() {
-            let message = "A resource of the same name in another Kubernetes cluster has taken over. Deleting this one touches nothing";
+            let message = "A resource whose takeOverFrom names this one, or one of the same name in another Kubernetes cluster, has taken over. Deleting this one touches nothing";
             return Err(Reason::Conflict.because(message));
         }
         let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
-        let gate = cx.gate(status.common.revision.as_ref() != Some(&revision)).await;
+        let gate = cx.gate(!is_applied).await;
         let targets = fleet.nodes.iter().filter_map(|node| {
             let claim = fleet.claim(&node.id);
             let held = claim.entry(&fleet.me);
@@ -53,9 +59,20 @@ impl Kind for NodeMetaKind {
         });
         let targets = targets.collect();
         let reports = fleet.sync(cx, memory, targets).await?;
+        let is_as_wanted =
+            |report: &NodeReport| report.finding.keys.is_empty() && report.finding.state == State::Synced;
+        match fleet.pending_takeover() {
+            _ if !cx.may_write() => {}
+            Some(from) => cx.took_over(WHAT, &from),
+            None if !fleet.holds_any() && !reports.is_empty() && reports.iter().all(is_as_wanted) => cx.adopted(WHAT),
+            None => {}
+        }
         let outcome = report::report(cx, status, &reports);
         if let Err(waiting) = gate {
-            return Err(Outcome { next: outcome.map_or(waiting.next, |outcome| outcome.next), ..waiting });
+            return Err(match outcome {
+                Ok(Outcome { next: Next::After(delay), .. }) => waiting.recheck_within(delay),
+                _ => waiting,
+            });
         }
         if cx.may_write() {
             status.common.revision = Some(revision);
@@ -65,8 +82,14 @@ impl Kind for NodeMetaKind {
 
     async fn clean_up(cx: &mut ReconcileContext, status: &mut NodeMetaStatus) -> Result<()> {
         if cx.object.orphans() {
-            let released =
-                async { if cx.common.dry_run { Ok(()) } else { Fleet::observe(cx).await?.abandon(true).await } };
+            let released = async {
+                let fleet = if cx.common.dry_run { return Ok(()) } else { Fleet::observe(cx).await? };
+                if fleet.holds_any() && !fleet.is_displaced() {
+                    cx.require_no_successor(WHAT)?;
+                    return fleet.abandon(true).await.map(|()| cx.orphaned(WHAT));
+                }
+                fleet.abandon(true).await
+            };
             let released = released.await;
             return cx.orphan_regardless(released);
         }
@@ -74,7 +97,7 @@ impl Kind for NodeMetaKind {
         if fleet.is_displaced() || !fleet.holds_any() {
             return fleet.abandon(true).await;
         }
-        cx.clear_to_undo(WHAT, None)?;
+        cx.clear_to_undo(WHAT)?;
         let targets = fleet.nodes.iter().filter(|node| fleet.holds(&node.id)).map(|node| (node, None)).collect();
         let reports = fleet.sync(cx, &mut Memory::default(), targets).await?;
         report::report(cx, status, &reports)?;

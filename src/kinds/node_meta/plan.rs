@@ -33,8 +33,12 @@ impl Desired {
         }
         let short = |value| digest_json(value)[..8].to_owned();
         let revision = short(json!([spec.selector, keys]));
-        let entry =
-            OwnerEntry { owner, filter: short(json!(spec.selector.filter)), applied: short(json!([revision, retry])) };
+        let entry = OwnerEntry {
+            owner,
+            filter: short(json!(spec.selector.filter)),
+            applied: short(json!([revision, retry])),
+            succeeds: String::new(),
+        };
         Ok((revision, Self { keys, entry }))
     }
 

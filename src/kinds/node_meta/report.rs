@@ -15,14 +15,15 @@ const LISTED: usize = 20;
 pub fn report(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, reports: &[NodeReport]) -> Result<Outcome> {
     let changes = |keep: &dyn Fn(&Finding) -> bool| {
         let changed = reports.iter().filter(|report| !report.finding.keys.is_empty() && keep(&report.finding));
-        changed.map(|report| format!("node {}: {}", report.name, report.finding.keys.join(", "))).collect::<Vec<_>>()
+        changed.map(describe).collect::<Vec<_>>()
     };
-    let repaired = changes(&|finding| finding.was_written && finding.is_drift);
+    let repaired = reports.iter().filter(|report| report.finding.was_written && report.finding.is_drift);
+    let repaired: Vec<_> = repaired.map(|report| (report.name.as_str(), describe(report))).collect();
     let applied = changes(&|finding| finding.was_written && !finding.is_drift);
     let standing = changes(&|finding| !finding.was_written && finding.is_drift);
     let withheld = changes(&|finding| !finding.was_written);
     if !repaired.is_empty() {
-        cx.repaired(&list(&repaired));
+        cx.repaired_many(&repaired);
     }
     if !applied.is_empty() {
         cx.acted("Applied", format!("Changed {}", list(&applied)));
@@ -70,6 +71,10 @@ pub fn report(cx: &mut ReconcileContext, status: &mut NodeMetaStatus, reports: &
     } else {
         outcome
     })
+}
+
+fn describe(report: &NodeReport) -> String {
+    format!("node {}: {}", report.name, report.finding.keys.join(", "))
 }
 
 pub fn down(reports: &[NodeReport]) -> Vec<&str> {

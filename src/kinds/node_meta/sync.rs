@@ -45,11 +45,15 @@ impl Finding {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Syncer<'a> {
     pub client: &'a Client,
     pub me: &'a Holder,
+    pub predecessor: Option<&'a str>,
     pub may_write: bool,
     pub repairs_drift: bool,
+    /// The claims are lost, and the status says that this revision has been applied.
+    pub has_lost_claims: bool,
 }
 
 impl Syncer<'_> {
@@ -66,9 +70,9 @@ impl Syncer<'_> {
 
     async fn try_sync(&self, node: &NodeStub, desired: &Desired, claim: &mut Claim<NodeClaim>) -> Result<Finding> {
         let client = self.client;
-        let inherited = claim.content.clone().inherited_by(self.me);
+        let inherited = claim.content.clone().inherited_by(self.me, self.predecessor);
         if node.is_down() {
-            // So that a namesake's deletion cannot take the keys away when the node is back.
+            // So that a predecessor's deletion cannot take the keys away when the node is back.
             if self.may_write {
                 claim.write(client, inherited).await?;
             }
@@ -77,11 +81,11 @@ impl Syncer<'_> {
         let meta = client.node_meta(&node.id).await?;
         let plan = plan(&node.id, self.me, desired, &inherited, &meta);
         let differs = !plan.patch.is_empty();
-        let is_drift = differs && plan.is_repair;
+        let is_drift = differs && (plan.is_repair || self.has_lost_claims);
         let was_written = differs && self.may_write && (self.repairs_drift || !is_drift);
         if self.may_write {
-            claim.write(client, plan.before).await?;
             if was_written {
+                claim.write(client, plan.before).await?;
                 client.patch_node_meta(&node.id, &plan.patch).await?;
             }
             claim.write(client, plan.after).await?;

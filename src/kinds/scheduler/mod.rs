@@ -18,7 +18,7 @@ use crate::api::{Outcome, Result};
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::k8s::Resource;
-use crate::managed::{Claimed, Diff, Lifecycle, Standing, State, Target};
+use crate::managed::{Claimed, Diff, Lifecycle, Reach, Standing, State, Target};
 
 /// Neither the configuration nor the workers can be waited on, so they are polled.
 const POLL: Duration = Duration::from_secs(3);
@@ -39,7 +39,12 @@ pub struct Observed {
 }
 
 fn target() -> Target {
-    Target { key: claim_key(), what: "this region's scheduler configuration".to_owned(), object: None }
+    Target {
+        key: claim_key(),
+        what: "this region's scheduler configuration".to_owned(),
+        object: None,
+        reach: Reach::Region,
+    }
 }
 
 impl Lifecycle for SchedulerKind {
@@ -80,6 +85,10 @@ impl Lifecycle for SchedulerKind {
             }
         }
         Ok(Observed { config, servers, refusals })
+    }
+
+    fn revision(desired: &Desired) -> Option<String> {
+        Some(desired.settings.revision())
     }
 
     fn diff(state: &State<Self>) -> Diff {

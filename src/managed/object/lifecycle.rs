@@ -9,15 +9,17 @@ use super::claim::{ObjectEntry, Part, claim_key};
 use super::entries::{self, Entries};
 use super::plan::{Decision, decide};
 use super::{ObjectSpec, Objects, Plain, Wanted};
-use crate::api::{AdoptionPolicy, Outcome, Reason, Result};
+use crate::api::{AdoptionPolicy, Async, Outcome, Reason, Result};
 use crate::connection::{Access, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::k8s::Resource;
-use crate::managed::{Change, Claimed, Diff, Lifecycle, Refusal, Side, Standing, State, Target};
+use crate::managed::{Change, Claimed, Diff, Lifecycle, Reach, Refusal, Side, Standing, State, Target};
 use crate::nomad;
 use crate::nomad::Client;
 use crate::nomad::objects::{ObjectKey, index_of};
 use crate::text::list;
+
+const REPLICATION_POLLS: usize = 100;
 
 #[derive(Clone)]
 pub struct Desired {
@@ -151,7 +153,9 @@ impl<P: Plain> Lifecycle for Objects<P> {
         live.retain(|name, _| !part.covers(name));
         if !part.merges || had_some && live.is_empty() {
             P::before_delete(client, &key).await?;
-            client.delete_object(P::TYPE, &key, index_of(&object)).await.map_err(refused_deletion)?;
+            let delete =
+                async { client.delete_object(P::TYPE, &key, index_of(&object)).await.map_err(refused_deletion) };
+            unless_locked::<P>(client, &key, &object, delete).await?;
         } else if had_some {
             put::<P>(client, &key, Some(object), &live).await?;
         }
@@ -181,7 +185,14 @@ impl<P: Plain> State<Objects<P>> {
         let before = self.live().unwrap_or_default();
         if self.memory.futile != attempt(&self.observed) {
             put::<P>(client, key, self.observed.clone(), target).await?;
-            self.observed = client.object(P::TYPE, key).await?;
+            // The write went to the authoritative region, and this one copies it a moment later.
+            for _ in 0..REPLICATION_POLLS {
+                self.observed = client.object(P::TYPE, key).await?;
+                if self.live().is_some_and(|live| live == *target) || !self.claim.is_federated {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
         }
         let after = self.live().unwrap_or_default();
         let dropped = entries::differing(&after, target);
@@ -208,13 +219,35 @@ fn object_key(held: InventoryEntry) -> ObjectKey {
 fn target<P: Plain>(key: ObjectKey, access: &Access) -> Result<Target> {
     P::require_granted(access, &key)?;
     let (claim, what) = (claim_key(P::TYPE, &key), P::TYPE.describe(&key));
-    Ok(Target { key: claim, what, object: Some(InventoryEntry { namespace: key.namespace, id: key.name }) })
+    let reach = if P::TYPE.is_namespaced { Reach::Region } else { Reach::Replicated };
+    Ok(Target { key: claim, what, object: Some(InventoryEntry { namespace: key.namespace, id: key.name }), reach })
 }
 
 async fn put<P: Plain>(client: &Client, key: &ObjectKey, object: Option<Value>, target: &Entries) -> Result<()> {
     let mut object = object.unwrap_or_else(|| json!({}));
     entries::write(P::LAYOUT, target, &mut object);
-    Ok(client.put_object(P::TYPE, key, object).await?)
+    unless_locked::<P>(client, key, &object, async { Ok(client.put_object(P::TYPE, key, object.clone()).await?) }).await
+}
+
+/// Nomad shows a lock only to a management token. To any other, a locked object refuses a
+/// check-and-set although its index has not moved.
+async fn unless_locked<P: Plain>(
+    client: &Client,
+    key: &ObjectKey,
+    object: &Value,
+    write: impl Async<()>,
+) -> Result<()> {
+    if !object["Lock"].is_object() {
+        let Err(failure) = write.await else { return Ok(()) };
+        let is_unmoved = async || {
+            Result::Ok(client.object(P::TYPE, key).await?.is_some_and(|now| index_of(&now) == index_of(object)))
+        };
+        if failure.cause != Some(nomad::Error::Raced) || !is_unmoved().await? {
+            return Err(failure);
+        }
+    }
+    let message = format!("Waiting for the lock on {} to be released by whatever holds it", P::TYPE.describe(key));
+    Err(Reason::Retrying.because(message).recheck_in(Duration::from_secs(10)))
 }
 
 /// Nomad says with a 500 that something still uses the object, and nothing tells when that ends.

@@ -30,11 +30,6 @@ const STEPS: [Step; 5] = [
     Step { begin: |it| it.disturb("old"), is_done: |it| it.is_owner("old", 0), writes: 1 },
     Step {
         begin: |it| {
-            if it.subject.kind == "NomadNodeMeta" {
-                it.put("new", 0, json!({}));
-                it.begin_deletion(&it.resource("old"));
-                return;
-            }
             it.put("new", 0, json!({"takeOverFrom": {"name": "old"}}));
             it.begin_deletion(&it.resource("old"));
         },

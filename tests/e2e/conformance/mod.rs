@@ -1,6 +1,9 @@
 //! What every kind that manages something in Nomad must do. A new kind adds one entry to `KINDS`.
 
 mod common_fields;
+mod contests;
+mod federation;
+mod gitops;
 mod kills;
 mod ownership;
 
@@ -20,6 +23,8 @@ pub struct Subject {
     can_refuse_adoption: bool,
     /// It looks for drift so seldom that the test asks it to.
     is_slow_to_notice: bool,
+    /// All regions of a federation share what it manages.
+    is_federated: bool,
     pub read: fn(&Nomad) -> Value,
     /// Changes the value behind the operator's back.
     disturb: fn(&Nomad),
@@ -40,6 +45,7 @@ pub static KINDS: [Subject; 8] = [
         undo: Some("Purge"),
         can_refuse_adoption: true,
         is_slow_to_notice: false,
+        is_federated: false,
         read: |nomad| nomad.find("job/conform").unwrap_or_default()["Priority"].take(),
         disturb: |nomad| nomad.edit_job("conform", |job| job["Priority"] = json!(80)),
     },
@@ -52,6 +58,7 @@ pub static KINDS: [Subject; 8] = [
         undo: Some("Restore"),
         can_refuse_adoption: false,
         is_slow_to_notice: false,
+        is_federated: false,
         read: |nomad| nomad.get(&nomad.meta_path())["Meta"]["conform"].take(),
         disturb: |nomad| drop(nomad.post(&nomad.meta_path(), json!({"Meta": {"conform": "c"}}))),
     },
@@ -69,6 +76,7 @@ pub static KINDS: [Subject; 8] = [
         undo: Some("Restore"),
         can_refuse_adoption: false,
         is_slow_to_notice: false,
+        is_federated: false,
         read: |nomad| {
             let config = &nomad.get("operator/scheduler/configuration")["SchedulerConfig"];
             json!([config["SchedulerAlgorithm"], config["MemoryOversubscriptionEnabled"]])
@@ -82,13 +90,14 @@ pub static KINDS: [Subject; 8] = [
             ["YWFhYWFhYWFhYWFhYWFhYQ==", "YmJiYmJiYmJiYmJiYmJiYg=="].map(|key| {
                 let name = key[..4].to_lowercase();
                 space.secret(&name, json!({"key": key}));
-                (json!({"keySecretRef": {"name": name}}), json!({key: 1}))
+                (json!({"keySecretRef": {"name": name}}), json!([key]))
             })
         },
         undo: None,
         can_refuse_adoption: false,
         is_slow_to_notice: true,
-        read: |nomad| nomad.get("agent/keyring/list")["Keys"].take(),
+        is_federated: true,
+        read: |nomad| json!(Vec::from_iter(nomad.get("agent/keyring/list")["Keys"].as_object().unwrap().keys())),
         disturb: |nomad| drop(nomad.post("agent/keyring/install", json!({"Key": "Y2NjY2NjY2NjY2NjY2NjYw=="}))),
     },
     Subject {
@@ -105,6 +114,7 @@ pub static KINDS: [Subject; 8] = [
     },
     Subject {
         kind: "NomadVariable",
+        is_federated: false,
         specs: |_| ["a", "b"].map(|value| (json!({"path": "conform", "items": {"k": value}}), json!({"k": value}))),
         read: |nomad| nomad.find("var/conform").unwrap_or_default()["Items"].take(),
         disturb: |nomad| drop(nomad.post("var/conform", json!({"Items": {"k": "a", "more": "c"}}))),
@@ -132,6 +142,7 @@ const DESCRIBED: Subject = Subject {
     undo: Some("Delete"),
     can_refuse_adoption: true,
     is_slow_to_notice: false,
+    is_federated: true,
     read: |_| Value::Null,
     disturb: |_| {},
 };
@@ -243,14 +254,15 @@ impl Trial {
 }
 
 fn for_every_kind(test: impl Fn(Trial) + Sync) {
-    for_every_kind_with(&[], test);
+    for_kinds(|_| true, &[], test);
 }
 
 /// `flags` go to the operator. `KIND` in the environment picks one kind.
-fn for_every_kind_with(flags: &[&str], test: impl Fn(Trial) + Sync) {
+fn for_kinds(applies: fn(&Subject) -> bool, flags: &[&str], test: impl Fn(Trial) + Sync) {
     let only = std::env::var("KIND").ok();
-    let subjects: Vec<_> = KINDS.iter().filter(|it| only.as_ref().is_none_or(|kind| kind == it.kind)).collect();
+    let mut subjects: Vec<_> = KINDS.iter().filter(|it| only.as_ref().is_none_or(|kind| kind == it.kind)).collect();
     assert!(!subjects.is_empty(), "KIND is not a kind");
+    subjects.retain(|subject| applies(subject));
     for some in subjects.chunks(4) {
         std::thread::scope(|scope| {
             for subject in some {

@@ -23,21 +23,20 @@ fn every_kind_is_orphaned_adopted_and_taken_over_without_a_write() {
         trial.put("second", 0, orphan());
         trial.wait_owner("second", 0);
 
-        let mut last = "second";
-        if trial.subject.kind != "NomadNodeMeta" {
-            last = "third";
-            let mut more = orphan();
-            more["takeOverFrom"] = json!({"name": "second"});
-            trial.put("third", 0, more);
-            trial.wait_owner("third", 0);
-            trial.put("second", 1, json!({}));
-            trial.wait(&trial.resource("second"), "Conflict");
-            trial.delete(&trial.resource("second"));
-        }
-        assert!(trial.is_owner(last, 0));
+        let mut more = orphan();
+        more["takeOverFrom"] = json!({"name": "second"});
+        trial.put("third", 0, more);
+        trial.wait_owner("third", 0);
+        trial.put("second", 1, json!({}));
+        trial.wait(&trial.resource("second"), "Conflict");
+        trial.delete(&trial.resource("second"));
+        assert!(trial.is_owner("third", 0));
         assert_eq!(trial.object_writes(), writes);
+        for (reason, part) in [("Orphaned", "no owner"), ("Adopted", "without writing"), ("TookOver", "/second")] {
+            trial.wait_event(reason, part);
+        }
 
-        trial.delete(&trial.resource(last));
+        trial.delete(&trial.resource("third"));
         trial.put(
             "fourth",
             1,

@@ -10,7 +10,7 @@ const READY: &str = "Healthy Completed Registered Stopped Synced";
 const RECONCILING: &str = "Deploying Running AwaitingPromotion PlacementBlocked Degraded DependencyNotReady SourceNotFound \
     ConnectionNotReady NomadUnavailable NodesPending Deleting Retrying";
 const STALLED: &str = "InvalidSpec NotOwned Conflict PermissionDenied NotGranted DeploymentFailed RolledBack JobFailed \
-    OutcomeUnknown Timeout DependencyCycle DeletionBlocked StoppedOutside TargetChanged LastRunFailed";
+    OutcomeUnknown Timeout DependencyCycle DeletionBlocked StoppedOutside TargetChanged LastRunFailed Contested";
 
 pub struct Audit(Arc<Mutex<Vec<Value>>>);
 

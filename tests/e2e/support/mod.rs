@@ -292,13 +292,13 @@ impl World {
         killed
     }
 
-    /// Waits for 50 passes in a row that leave `activity` the same. It needs a short resync interval.
+    /// Waits for 50 reconciles in a row that leave `activity` the same. It needs a short resync interval.
     #[track_caller]
     pub fn wait_for_rest<T: PartialEq>(&self, activity: impl Fn() -> T) {
-        let passes = || self.operator.metric("reconciles_total", &[]);
-        wait_until("50 passes with no activity", || {
-            let (before, start) = (activity(), passes());
-            wait_until("50 passes", || passes() > start + 50.0);
+        let reconciles = || self.operator.metric("reconciles_total", &[]);
+        wait_until("50 reconciles with no activity", || {
+            let (before, start) = (activity(), reconciles());
+            wait_until("50 reconciles", || reconciles() > start + 50.0);
             activity() == before
         });
     }

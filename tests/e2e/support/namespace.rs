@@ -41,11 +41,12 @@ impl Namespace {
     }
 
     /// An operator that lives in this namespace and watches only it. Its resync is so rare that
-    /// whatever it notices, it was woken for.
+    /// whatever it notices, it was woken for. It does not settle, unless a flag says so.
     pub fn operator(&self, configure: impl FnOnce(&mut Command)) -> Operator {
         let kube = &self.cluster.kube;
         Operator::start(&kube.kubeconfig_for(&self.name, &kube.token), |command| {
             command.env("NOMAD_OPERATOR_NAMESPACE", &self.name).env("NOMAD_OPERATOR_RESYNC_INTERVAL", "1h");
+            command.env("NOMAD_OPERATOR_SETTLE_TIME", "0s");
             configure(command.env("RUST_LOG", "info,nomad_operator=trace"));
         })
     }

@@ -22,6 +22,8 @@ pub enum Action {
     Drop,
     /// The same, and the connection stays open until the caller gives up.
     Hang,
+    /// Answers in Nomad's place, with a reply that never ends.
+    Flood,
 }
 
 /// Gets `METHOD /path?query`.
@@ -30,6 +32,7 @@ type Rule = Arc<dyn Fn(&str) -> Action + Send + Sync>;
 #[derive(Default)]
 struct State {
     requests: Vec<String>,
+    last_head: String,
     rule: Option<Rule>,
     open: Vec<Weak<TcpStream>>,
 }
@@ -91,6 +94,11 @@ impl Proxy {
         self.state.lock().unwrap().requests.clone()
     }
 
+    /// The last request, with its headers.
+    pub fn last_head(&self) -> String {
+        self.state.lock().unwrap().last_head.clone()
+    }
+
     /// Runs `act` and checks that nothing was written to Nomad meanwhile.
     #[track_caller]
     pub fn assert_no_writes<T>(&self, act: impl FnOnce() -> T) -> T {
@@ -134,7 +142,7 @@ pub fn without_tls(upstream: &str, http: &reqwest::blocking::Client) -> String {
     url
 }
 
-fn read_request(client: &TcpStream) -> io::Result<(String, Vec<u8>)> {
+pub fn read_request(client: &TcpStream) -> io::Result<(String, Vec<u8>)> {
     let mut reader = BufReader::new(client);
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
@@ -155,6 +163,7 @@ fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::R
     let rule = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.to_owned());
+        state.last_head.clone_from(&head);
         if !is_write(request) {
             state.open.retain(|open| open.strong_count() > 0);
             state.open.push(Arc::downgrade(shared));
@@ -199,6 +208,10 @@ fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::R
             let body = reply.fill_buf()?;
             let kept = if body.is_empty() { head.len() / 2 } else { head.len() + body.len() / 2 };
             client.write_all(&[head.as_bytes(), body].concat()[..kept])
+        }
+        Action::Flood => {
+            write!(client, "HTTP/1.1 200 OK\r\nx-nomad-index: 1\r\nconnection: close\r\n\r\n")?;
+            io::copy(&mut io::repeat(b' '), &mut client).map(drop)
         }
         Action::Drop => Ok(()),
         Action::Hang => client.read(&mut [0]).map(drop),

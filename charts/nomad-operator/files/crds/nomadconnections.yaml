@@ -130,6 +130,19 @@ spec:
                     rule: has(self.namespaces) != has(self.namespaceSelector)
                 maxItems: 256
                 type: array
+              headersSecretRef:
+                description: >-
+                  A Secret in this namespace whose keys are HTTP headers to send with every
+                  request, for a proxy in front of Nomad.
+                properties:
+                  name:
+                    description: Name of the object, in this resource's namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
               region:
                 description: The Nomad region. The default is that of the agent at `address`.
                 maxLength: 128

@@ -107,6 +107,14 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sameVariables:
+                      description: "For a NomadJob that depends on a NomadJob: a new revision also waits until that job is Ready with the same values of these HCL variables. Both jobspecs must declare them."
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - name
                   type: object
@@ -353,6 +361,9 @@ spec:
                     items:
                       type: string
                     type: array
+                  down:
+                    description: Whether the job was stopped or gone when it was last seen.
+                    type: boolean
                   exact:
                     description: >-
                       Digest of the job in Nomad when it was last compared with the revision, and was
@@ -370,7 +381,7 @@ spec:
                       nothing is known.
                     type: string
                   outcome:
-                    description: How that run ended.
+                    description: How that run ended, or how the revision failed.
                     properties:
                       message:
                         description: The details.
@@ -426,6 +437,9 @@ spec:
                     - retry
                     - revision
                     type: object
+                  stopped:
+                    description: Whether it was submitted stopped.
+                    type: boolean
                   troubles:
                     description: What is still wrong with its allocations, which outlasts Nomad's record of them.
                     items:

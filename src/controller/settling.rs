@@ -1,0 +1,65 @@
+//! The wait for the rest of a commit.
+//!
+//! Kubernetes takes a commit one resource at a time, and Argo CD prunes before it creates. So a
+//! dependency may be about to change, and a deleted resource's successor may be about to arrive. What
+//! cannot be taken back therefore waits until the namespace has been quiet for `--settle-time`.
+
+use std::time::{Duration, Instant};
+
+use super::ReconcileContext;
+use crate::api::{Reason, Result};
+use crate::workqueue::fingerprint;
+
+/// A namespace that is never quiet holds a resource up for at most this many settle times.
+const MOST: u32 = 6;
+
+/// The resource's own last edit, deletion or change of a source. The first reconcile counts as one.
+#[derive(Clone, Copy)]
+pub(super) struct OwnEdit {
+    basis: u64,
+    at: Instant,
+}
+
+fn settled_at(own: Instant, last_in_namespace: Option<Instant>, settle_time: Duration) -> Instant {
+    (last_in_namespace.map_or(own, |last| last.max(own)) + settle_time).min(own + settle_time * MOST)
+}
+
+impl ReconcileContext {
+    /// Call it once the sources have been read.
+    pub(super) fn note_own_edit(&mut self) -> Instant {
+        let basis = fingerprint((self.object.generation, self.object.deleted_at, &self.sources));
+        let same = self.recalled.own_edit.filter(|edit| edit.basis == basis);
+        self.recalled.own_edit.insert(same.unwrap_or(OwnEdit { basis, at: Instant::now() })).at
+    }
+
+    /// Ends the reconcile with `reason` until the namespace has settled. `doing` is what waits.
+    pub fn require_settled(&mut self, reason: Reason, doing: &str) -> Result<()> {
+        let (own, shared) = (self.note_own_edit(), &self.controller.shared);
+        let last = shared.caches.store.last_edit(&self.object.key.namespace);
+        let left = settled_at(own, last, shared.settle_time).saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Ok(());
+        }
+        let message = format!(
+            "Waiting for the rest of the commit before {doing}: until no resource in this namespace has been created or edited for {:?}",
+            shared.settle_time
+        );
+        Err(reason.because(message).recheck_in(left))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_later_edit_counts_up_to_six_settle_times() {
+        let (start, seconds) = (Instant::now(), Duration::from_secs);
+        for (last, settle_time, expected) in
+            [(None, 5, 105), (Some(0), 5, 105), (Some(103), 5, 108), (Some(129), 5, 130), (Some(103), 0, 100)]
+        {
+            let settled = settled_at(start + seconds(100), last.map(|at| start + seconds(at)), seconds(settle_time));
+            assert_eq!(settled, start + seconds(expected), "{last:?}");
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! An ID change: the jobs that a resource still holds beside the one that its jobspec names.
+//!
+//! They go with the resource's ownership, run on until the new job is Ready, and are then retired.
+
+use super::api::{PlanStatus, RemovalPolicy, RerunPolicy};
+use super::comparison::JobComparison;
+use super::observe::{JobReconciler, read};
+use super::plan::Step;
+use super::record::{JobClaim, target};
+use super::remove::{job_key, remove};
+use crate::api::{Outcome, Reason, Result, annotation};
+use crate::controller::InventoryEntry;
+use crate::managed::{Claimed, Standing};
+use crate::nomad::jobs::JobKey;
+
+pub struct EarlierJob {
+    held: InventoryEntry,
+    /// It is a batch job that has run, or may have.
+    has_run: bool,
+}
+
+impl JobReconciler<'_> {
+    /// The lists only say where to look. Each job's own claim decides whether it is this resource's to take.
+    pub async fn inherit_earlier_jobs(&mut self) -> Result<()> {
+        let (own, handed_over) =
+            (self.cx.held(), self.cx.predecessor_inventory(self.claim.standing == Standing::TakingOver));
+        let mut seen = Vec::from_iter(self.claim.target.object.clone());
+        for held in [own.clone(), self.claim.entry.others.clone(), handed_over].concat() {
+            if seen.contains(&held) {
+                continue;
+            }
+            seen.push(held.clone());
+            let key = job_key(held.clone());
+            let claim = match self.inherit(&key).await {
+                // Retiring it will say what is wrong.
+                Err(outcome)
+                    if matches!(
+                        outcome.reason,
+                        Reason::NotGranted | Reason::PermissionDenied | Reason::Conflict | Reason::InvalidSpec
+                    ) =>
+                {
+                    None
+                }
+                claim => claim?,
+            };
+            if claim.is_none() && !own.contains(&held) {
+                continue;
+            }
+            let JobClaim { record, mut retries, .. } = claim.unwrap_or_default();
+            // A token that was used under the old ID is not a retry under the new one.
+            self.job.retry.take_if(|token| retries.contains(token));
+            retries.retain(|token| !self.claim.entry.retries.contains(token));
+            self.claim.entry.retries.splice(..0, retries);
+            let status_says_so =
+                self.status.job_key() == Some(key) && self.status.applied.as_ref().is_some_and(|it| it.ran);
+            self.earlier
+                .push(EarlierJob { held, has_run: status_says_so || record.is_some_and(|it| it.may_have_run()) });
+        }
+        Ok(())
+    }
+
+    /// The job's claim, if it is this resource's or its predecessor's.
+    async fn inherit(&mut self, key: &JobKey) -> Result<Option<JobClaim>> {
+        self.job.access.require_namespace(&key.namespace)?;
+        let mut claim = Claimed::<JobClaim>::read(self.job.access, target(key)).await?;
+        claim.select(&self.cx.holder(), self.cx.predecessor().as_deref(), |_| true)?;
+        if claim.standing == Standing::TakingOver && self.cx.may_write() {
+            claim.store(self.cx, claim.entry.clone()).await?;
+        }
+        Ok((claim.standing != Standing::Unowned).then_some(claim.entry))
+    }
+
+    /// Under `rerunPolicy: OnRetry` a new ID waits for a retry like any other change. Meanwhile this
+    /// turns to the job that ran, and returns the outcome for that one.
+    pub async fn follow_earlier_run(&mut self, step: &Step) -> Result<Option<Outcome>> {
+        let ran = self.earlier.iter().rfind(|earlier| earlier.has_run).filter(|_| self.job.runs_unasked(step));
+        let Some(key) = ran.map(|earlier| job_key(earlier.held.clone())) else { return Ok(None) };
+        let JobComparison { spec, inputs, access, .. } = self.job;
+        let change = format!("{key} becomes {}", self.job.key);
+        self.job = JobComparison::new(spec, inputs, access, key, None);
+        (self.claim, self.feed) = read(self.cx, self.status, self.connected, &mut self.job).await?;
+        (self.job.retry, self.cx.is_behind, self.earlier) = (None, true, Vec::new());
+        self.describe_job();
+
+        let record = self.job.record.clone().ok_or_else(|| Outcome::raced("The claim in Nomad"))?;
+        if spec.stopped && self.job.live.as_ref().is_some_and(|live| !live.is_stopped() && record.owns(live)) {
+            self.cx.require_writable("stopping the job")?;
+            return self.halt(record).await.map(Some);
+        }
+        self.save(record.clone(), false).await?;
+        let mut outcome = self.report(record, false).await?;
+        outcome.message += &format!(
+            ". The job's ID or namespace has changed since; rerunPolicy is OnRetry, so set {} to run it",
+            annotation::RETRY
+        );
+        self.status.plan =
+            Some(PlanStatus { revision: inputs.revision().to_owned(), changes: vec![change], ..PlanStatus::default() });
+        Ok(Some(outcome))
+    }
+
+    /// Applies `idChangePolicy`, now that the current job is Ready.
+    pub async fn retire_earlier_jobs(&mut self) -> Result<()> {
+        if self.earlier.is_empty() {
+            return Ok(());
+        }
+        for EarlierJob { held, .. } in std::mem::take(&mut self.earlier) {
+            let key = job_key(held.clone());
+            self.cx.require_writable(&format!("retiring the earlier {key}"))?;
+            let policy = self.job.spec.id_change_policy;
+            match remove(self.cx, self.connected, &key, policy).await {
+                Err(denied) if matches!(denied.reason, Reason::NotGranted | Reason::PermissionDenied) => {
+                    if policy != RemovalPolicy::Orphan {
+                        let message = format!(
+                            "Cannot retire the earlier {key}; idChangePolicy: Orphan would leave it. {}",
+                            denied.message
+                        );
+                        return Err(Outcome { message, ..denied });
+                    }
+                    self.cx.orphan_regardless(Err(denied))?;
+                }
+                removed => removed?,
+            }
+            self.cx.release(&self.job.access.connection, Some(&held)).await?;
+        }
+        self.store(self.claim.entry.record.clone(), None).await
+    }
+}
+
+impl JobComparison<'_> {
+    /// Whether `step` submits a new revision of a batch job that is to run only on a retry, and there is none.
+    pub fn runs_unasked(&self, step: &Step) -> bool {
+        let is_run =
+            matches!(step, Step::MakeWay(_)) || matches!(step, Step::Submit { intent, .. } if intent.runs_once);
+        is_run && self.is_new_revision() && self.spec.rerun_policy == RerunPolicy::OnRetry && self.retry.is_none()
+    }
+}

@@ -1,0 +1,120 @@
+//! What a job's resource holds goes with its ownership, and a lost claim starts nothing.
+
+use crate::support::*;
+
+/// Puts `web` halfway from the ID `old` to `new`, which waits for a dependency or cannot be placed.
+fn begin_id_change(world: &World, is_submitted: bool) -> Value {
+    let mut spec = json!({"jobspec": Job::idle("old").hcl()});
+    world.apply("NomadJob", "web", spec.clone());
+    world.wait("web", "Healthy");
+    spec = match is_submitted {
+        true => json!({"jobspec": Job::service("new").needs_gpu().hcl()}),
+        false => json!({"jobspec": Job::idle("new").hcl(), "dependsOn": [{"name": "missing"}]}),
+    };
+    world.apply("NomadJob", "web", spec.clone());
+    world.wait("web", if is_submitted { "PlacementBlocked" } else { "DependencyNotReady" });
+    spec
+}
+
+fn finish_id_change(world: &World, name: &str) {
+    world.reconcile(name);
+    assert_eq!(world.job("old")["Stop"], false);
+    world.set(name, json!({"jobspec": Job::idle("new").hcl(), "dependsOn": null, "deletionPolicy": "Purge"}));
+    world.wait(name, "Healthy");
+    assert_eq!((&world.job("old")["Stop"], world.claims().len()), (&json!(true), 1));
+    world.delete(name);
+    assert_eq!(world.claims(), [] as [Value; 0]);
+}
+
+#[test]
+fn a_restored_resource_still_retires_the_earlier_job() {
+    let mut world = World::with(SERVER_ONLY, |_, _| {});
+    for (is_submitted, is_from_backup) in [(true, true), (true, false), (false, true), (false, false)] {
+        begin_id_change(&world, is_submitted);
+        world.operator.process.kill();
+        world.restore("web", is_from_backup);
+        world.operator.restart();
+        finish_id_change(&world, "web");
+    }
+}
+
+#[test]
+fn a_renamed_resource_still_retires_the_earlier_job() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    for is_submitted in [true, false] {
+        let mut spec = begin_id_change(&world, is_submitted);
+        spec["takeOverFrom"] = json!({"name": "web"});
+        world.apply("NomadJob", "renamed", spec);
+        world.delete("web");
+        finish_id_change(&world, "renamed");
+    }
+}
+
+#[test]
+fn a_rename_and_an_id_change_in_one_commit_leave_the_old_job_until_the_new_one_is_ready() {
+    let world = World::with(SERVER_ONLY, |_, command| _ = command.arg("--settle-time=10m"));
+    world.deploy(&Job::idle("old"), json!({}));
+    world.submit(&Job::service("new").needs_gpu(), json!({"takeOverFrom": {"name": "old"}}));
+    world.wait("new", "PlacementBlocked");
+    world.delete("old");
+    assert_eq!(world.job("old")["Stop"], false);
+    assert_contains(world.reconcile("new")["status"]["holdings"].as_str().unwrap(), r#""id":"old""#);
+}
+
+#[test]
+fn under_on_retry_a_new_id_runs_nothing_until_a_retry() {
+    let mut world = World::new();
+    let spec = |world: &World, id: &str| json!({"jobspec": world.counting_batch(id).hcl(), "rerunPolicy": "OnRetry"});
+    let rename = |world: &World, id: &str, is_held: bool| {
+        world.apply("NomadJob", "migrate", spec(world, id));
+        world.wait_for("migrate", id, |it| reason(it) == "Completed" && it["status"]["plan"].is_object() == is_held);
+    };
+    let runs = |world: &World| [world.runs("a"), world.runs("b")];
+    rename(&world, "a", false);
+    assert_eq!(world.plan_job("migrate", spec(&world, "b")).0, 0);
+    rename(&world, "b", true);
+    rename(&world, "a", false);
+    assert_eq!((runs(&world), world.nomad.find("job/b"), world.claims().len()), ([1, 0], None, 1));
+
+    rename(&world, "b", true);
+    world.operator.process.kill();
+    world.restore("migrate", false);
+    world.operator.restart();
+    rename(&world, "b", true);
+    world.annotate("migrate", RETRY, "1");
+    world.wait_for("migrate", "the run", |it| reason(it) == "Completed" && it["status"]["jobId"] == "b");
+    assert_eq!((runs(&world), &world.job("a")["Stop"]), ([1, 1], &json!(true)));
+
+    // The token has been used, and the claim that knew of the first run is gone.
+    rename(&world, "a", true);
+    assert_eq!((runs(&world), &world.job("a")["Stop"]), ([1, 1], &json!(true)));
+}
+
+#[test]
+fn a_job_that_is_kept_stopped_stays_so_without_its_claim() {
+    let world = World::new();
+    let kept = [
+        ("held", json!({"onOutsideStop": "Hold"}), "StoppedOutside"),
+        ("warned", json!({"driftPolicy": "Warn"}), "Drifted"),
+    ];
+    for (id, policy, expected) in kept {
+        world.deploy(&Job::idle(id), policy);
+        world.nomad.delete(&format!("job/{id}"));
+        world.wait(id, expected);
+        let registers = world.registers();
+        for is_collected in [false, true] {
+            is_collected.then(|| world.collect(id));
+            world.delete_claims();
+            assert_eq!((reason(&world.reconcile(id)), world.registers()), (expected, registers));
+        }
+        world.annotate(id, RETRY, "1");
+        world.wait(id, "Healthy");
+    }
+
+    // A start that Git asks for is not taken for an outside stop.
+    world.set("held", json!({"stopped": true}));
+    world.wait("held", "Stopped");
+    world.delete_claims();
+    world.set("held", json!({"stopped": false}));
+    world.wait("held", "Healthy");
+}
