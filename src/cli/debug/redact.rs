@@ -79,10 +79,10 @@ pub fn apply(value: &mut Value, allowed: &AllowList) {
         Value::Array(items) => items.iter_mut().for_each(|item| apply(item, allowed)),
         Value::Object(fields) => {
             let reason = fields.get("reason").and_then(Value::as_str).map(str::to_owned);
-            if let Some(Value::String(message)) = fields.get_mut("message") {
-                if !reason.is_some_and(|reason| has(PLAIN_REASONS, &reason)) {
-                    REDACTED.clone_into(message);
-                }
+            if let Some(Value::String(message)) = fields.get_mut("message")
+                && !reason.is_some_and(|reason| has(PLAIN_REASONS, &reason))
+            {
+                REDACTED.clone_into(message);
             }
             fields.iter_mut().for_each(|(name, value)| field(name, value, allowed));
         }

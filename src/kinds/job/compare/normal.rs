@@ -23,7 +23,9 @@ pub fn digest(job: &Job) -> String {
         each_block(&mut job, "Job", &mut drop_zeros);
         each_block(&mut job, "Job", &mut sort_sets);
         // Once the lists inside them are sorted.
-        job.get_mut("TaskGroups").and_then(Value::as_array_mut).map(|groups| groups.sort_by_cached_key(sort_key));
+        if let Some(groups) = job.get_mut("TaskGroups").and_then(Value::as_array_mut) {
+            groups.sort_by_cached_key(sort_key)
+        }
         job
     };
     // Whether a system job gets an `update` block depends on the server's version.
