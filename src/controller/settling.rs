@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::ReconcileContext;
-use crate::api::{Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::workqueue::fingerprint;
 
 /// A namespace that is never quiet holds a resource up for at most this many settle times.
@@ -32,17 +32,24 @@ impl ReconcileContext {
         self.recalled.own_edit.insert(same.unwrap_or(OwnEdit { basis, at: Instant::now() })).at
     }
 
-    /// Ends the reconcile with `reason` until the namespace has settled. `doing` is what waits.
-    pub fn require_settled(&mut self, reason: Reason, doing: &str) -> Result<()> {
+    fn time_to_settle(&mut self) -> Option<Duration> {
         let (own, shared) = (self.note_own_edit(), &self.controller.shared);
         let last = shared.caches.store.last_edit(&self.object.key.namespace);
-        let left = settled_at(own, last, shared.settle_time).saturating_duration_since(Instant::now());
-        if left.is_zero() {
-            return Ok(());
-        }
+        settled_at(own, last, shared.settle_time).checked_duration_since(Instant::now())
+    }
+
+    /// Call it before putting the last revision back while a new one is `waiting`. Until the namespace has
+    /// settled the new one may be about to go ahead, and the commit may be there to get rid of the last.
+    pub fn require_lasting_wait(&mut self, waiting: &Outcome) -> Result<()> {
+        self.time_to_settle().map_or(Ok(()), |left| Err(waiting.clone().recheck_within(left)))
+    }
+
+    /// Ends the reconcile with `reason` until the namespace has settled. `doing` is what waits.
+    pub fn require_settled(&mut self, reason: Reason, doing: &str) -> Result<()> {
+        let Some(left) = self.time_to_settle() else { return Ok(()) };
         let message = format!(
             "Waiting for the rest of the commit before {doing}: until no resource in this namespace has been created or edited for {:?}",
-            shared.settle_time
+            self.controller.shared.settle_time
         );
         Err(reason.because(message).recheck_in(left))
     }

@@ -1,5 +1,6 @@
 //! A resource's name in claims, and the hand-over between it and one whose `takeOverFrom` names it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -64,19 +65,20 @@ impl ReconcileContext {
         self.require_settled(Reason::Deleting, &format!("cleaning up {what}"))
     }
 
-    /// The inventory of the resource that `takeOverFrom` names, if that is handing over: because this
-    /// one `is_taking_over` an object of it, or because it is being deleted and would clean up.
-    pub fn predecessor_inventory(&self, is_taking_over: bool) -> Vec<InventoryEntry> {
-        let Some(from) = &self.common.take_over_from else { return Vec::new() };
-        let key =
-            Key::new(self.object.key.kind, from.namespace.as_deref().unwrap_or(&self.object.key.namespace), &from.name);
+    /// The resource that `takeOverFrom` names, if it is in this installation, and its inventory.
+    pub fn predecessor_resource(&self) -> Option<(Arc<Object>, Vec<InventoryEntry>)> {
+        let (from, me) = (self.common.take_over_from.as_ref()?, &self.object.key);
+        let key = Key::new(me.kind, from.namespace.as_deref().unwrap_or(&me.namespace), &from.name);
         self.watch.on(Store::topic(&key));
-        let predecessor = self.controller.shared.caches.store.get(&key);
-        let predecessor = predecessor.filter(|it| is_taking_over || it.deleted_at.is_some() && !it.orphans());
-        super::inventory::objects(predecessor.as_ref().and_then(|it| it.annotation(annotation::INVENTORY)))
+        let shared = &self.controller.shared;
+        let is_here = from.installation.as_ref().is_none_or(|id| *id == shared.installation);
+        let predecessor = shared.caches.store.get(&key).filter(|_| is_here && key != *me)?;
+        let inventory = super::inventory::objects(predecessor.annotation(annotation::INVENTORY));
+        Some((predecessor, inventory))
     }
 
-    /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not win that race.
+    /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not
+    /// win that race. If the successor has another object, this one stays until that is Ready.
     pub fn require_no_successor(&self, what: &str) -> Result<()> {
         if self.object.deleted_at.is_none() {
             return Ok(());
@@ -86,10 +88,15 @@ impl ReconcileContext {
             let from = other.spec::<CommonSpec>().ok().and_then(|spec| spec.take_over_from);
             from.is_some_and(|from| self.named_by(other, &from) == owner)
         };
-        let is_refused = |other: &Object| {
+        // A successor that is Ready has taken all that it is going to.
+        let is_finished = |other: &Object| {
             let status: CommonStatus = other.status();
-            status.observed_generation == Some(other.generation)
-                && status.condition("Ready").is_some_and(|ready| matches!(&*ready.reason, "Conflict" | "NotGranted"))
+            let ready = status.condition("Ready").filter(|_| status.observed_generation == Some(other.generation));
+            ready.is_some_and(|ready| match &*ready.reason {
+                "Conflict" | "NotGranted" => true,
+                "DryRun" | "Suspended" => false,
+                _ => ready.status == "True",
+            })
         };
         let wants_another = |other: &Object| {
             let Subject { name, nomad_namespace: namespace } = other.status();
@@ -101,12 +108,14 @@ impl ReconcileContext {
                 && other.deleted_at.is_none()
                 && (other.key.namespace == me.key.namespace || self.time_since_deletion() < TENANT_PATIENCE)
                 && names_me(other)
-                && !is_refused(other)
-                && !wants_another(other)
+                && !is_finished(other)
+                && !(me.orphans() && wants_another(other))
         });
         let Some(successor) = successor else { return Ok(()) };
-        let message =
-            format!("Waiting for {}, whose takeOverFrom names this resource, to take over {what}", successor.key);
+        let message = format!(
+            "Waiting for {}, whose takeOverFrom names this resource, to take over {what} or to be Ready without it",
+            successor.key
+        );
         Err(Reason::Deleting.because(message).recheck_in(Duration::from_millis(500)))
     }
 

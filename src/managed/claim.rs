@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Ownership, Standing};
-use crate::api::{Reason, Result};
+use crate::api::{Outcome, Reason, Result};
 use crate::connection::claim::{Claim, ClaimKey, Holder};
 use crate::connection::{Access, Connected};
 use crate::controller::{InventoryEntry, ReconcileContext};
@@ -57,6 +57,8 @@ pub struct Claimed<E> {
     pub standing: Standing,
     /// Other regions share the object.
     pub is_federated: bool,
+    /// The claim is in another region than the connection's.
+    is_abroad: bool,
     stored: Claim<Entries<E>>,
     /// Reaches the region that the claim is in.
     home: Client,
@@ -70,21 +72,25 @@ impl<E: OwnerEntry> Claimed<E> {
     pub async fn read(access: &Access, target: Target) -> Result<Self> {
         let client = &access.connection.client;
         let regions = sharing_regions(client, target.reach).await?;
-        let mut found = Vec::new();
+        let (mut found, mut outage) = (Vec::new(), None);
         for region in regions.iter().map(|region| client.in_region(region)) {
             match Claim::read(&region, target.key.clone()).await {
                 Ok(claim) => found.extend((claim.index != 0).then_some((region, claim))),
                 // A local token works in its own region alone.
                 Err(denied) if denied.reason == Reason::PermissionDenied => {}
+                Err(outcome) if outcome.reason == Reason::NomadUnavailable => outage = Some(outcome),
                 Err(outcome) => return Err(outcome),
             }
         }
+        // A region that is down keeps a new claim from being made, and leaves the others' claims in force.
+        if let Some(outage) = outage.filter(|_| found.is_empty()) {
+            return Err(outage);
+        }
         // The oldest claim is the one that counts.
         found.sort_by_key(|(_, claim)| claim.created);
-        let (home, stored) = match found.is_empty() {
-            true => (client.clone(), Claim::read(client, target.key.clone()).await?),
-            false => found.remove(0),
-        };
+        let local = Claim::read(client, target.key.clone()).await?;
+        let is_abroad = found.first().is_some_and(|(_, oldest)| oldest.created != local.created);
+        let (home, stored) = if found.is_empty() { (client.clone(), local) } else { found.remove(0) };
         let (entry, standing, is_federated) = (E::default(), Standing::Unowned, !regions.is_empty());
         Ok(Self {
             access: access.clone(),
@@ -92,6 +98,7 @@ impl<E: OwnerEntry> Claimed<E> {
             entry,
             standing,
             is_federated,
+            is_abroad,
             stored,
             home,
             shadowed: found,
@@ -140,6 +147,8 @@ impl<E: OwnerEntry> Claimed<E> {
     /// Finds the entry for `me`. It is a `Conflict` if `me` was displaced, or another's entry is in the way.
     pub fn select(&mut self, me: &Holder, predecessor: Option<&str>, is_in_the_way: impl Fn(&E) -> bool) -> Result<()> {
         let (all, what) = (self.ownerships(), &self.target.what);
+        // A namesake in another region is that region's own resource, and not this one before a rebuild.
+        let me = &Holder { owner: if self.is_abroad { String::new() } else { me.owner.clone() }, uid: me.uid.clone() };
         let known = all.iter().position(|it| it.knows(me));
         let mine = known.or_else(|| all.iter().position(|it| it.standing(me, predecessor, what).is_ok()));
         for (position, (ownership, entry)) in all.iter().zip(&self.stored.content.shares).enumerate() {
@@ -157,10 +166,10 @@ impl<E: OwnerEntry> Claimed<E> {
     /// Stores `entry` as this resource's, which also completes a takeover.
     pub async fn store(&mut self, cx: &mut ReconcileContext, mut entry: E) -> Result<()> {
         cx.hold(&self.access.connection, self.target.object.clone()).await?;
-        let from = self.entry.ownership().holder.clone().filter(|_| self.standing == Standing::TakingOver);
+        let from = self.entry.ownership().last_owner().filter(|_| self.standing == Standing::TakingOver);
         entry.ownership().take(&cx.holder());
         self.write(entry).await?;
-        from.inspect(|from| cx.took_over(&self.target.what, &from.owner));
+        from.inspect(|from| cx.took_over(&self.target.what, from));
         Ok(())
     }
 
@@ -190,12 +199,15 @@ impl<E: OwnerEntry> Claimed<E> {
         if self.select(&cx.holder(), None, |_| false).is_err() || self.standing != Standing::Held {
             return Ok(false);
         } else if !is_orphaned {
-            return cx.clear_to_undo(&self.target.what).map(|()| true);
+            cx.clear_to_undo(&self.target.what)?;
+            // A successor may have taken over and turned Ready since the claim was read.
+            let is_same = Claim::<Entries<E>>::read(&self.home, self.target.key.clone()).await?.index == self.index();
+            return if is_same { Ok(true) } else { Err(Outcome::raced("The claim in Nomad")) };
         } else if !cx.common.dry_run {
             // A successor that took over would be spared the adoption policy, and would keep the history.
             cx.require_no_successor(&self.target.what)?;
             let mut left = if E::OUTLIVES_OWNER { self.entry.clone() } else { E::default() };
-            left.ownership().holder = None;
+            left.ownership().orphan(cx.now);
             self.write(left).await?;
             cx.orphaned(&self.target.what);
         }

@@ -201,7 +201,10 @@ async fn act<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>) -> R
     let Err(waiting) = cx.gate(diff.is_new_revision).await else {
         return converge(cx, state, diff).await;
     };
+    cx.require_lasting_wait(&waiting)?;
+    // An object that already is the new revision is not sent back to the last one for the wait.
     if state.claim.standing != Standing::Unowned
+        && !diff.names().concat().is_empty()
         && let Some(last) = K::last_applied(cx, state)
     {
         (state.observed, state.desired) = (K::observe(&state.claim, &last).await?, last);

@@ -1,5 +1,6 @@
-//! Who holds an object, and who may take it from them. Pure, and stored format.
+//! Who holds an object, and who may take it from them. This is stored format.
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Reason, Result};
@@ -7,6 +8,8 @@ use crate::connection::claim::Holder;
 use crate::text::clip;
 
 const DISPLACED_KEPT: usize = 16;
+/// `Orphan` does not wait for the rest of a commit, so its successor may come a little later.
+const SUCCESSION_SECONDS: i64 = 300;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
@@ -16,6 +19,15 @@ pub struct Ownership {
     /// UIDs that held the claim and lost it. They may not take it back, or two clusters would fight.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     displaced: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    orphaned: Option<Orphaned>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+struct Orphaned {
+    by: String,
+    /// Unix seconds.
+    at: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +49,11 @@ impl Ownership {
 
     /// `predecessor` is the owner that `takeOverFrom` names. `what` names the object for the error.
     pub fn standing(&self, me: &Holder, predecessor: Option<&str>, what: &str) -> Result<Standing> {
-        let Some(holder) = &self.holder else { return Ok(Standing::Unowned) };
+        let Some(holder) = &self.holder else {
+            let is_recent = |it: &&Orphaned| Timestamp::now().as_second() - SUCCESSION_SECONDS < it.at;
+            let is_successor = self.orphaned.as_ref().filter(is_recent).is_some_and(|it| predecessor == Some(&it.by));
+            return Ok(if is_successor { Standing::TakingOver } else { Standing::Unowned });
+        };
         let owner = clip(&holder.owner, 400);
         if self.is_held_by(me) {
             Ok(Standing::Held)
@@ -55,7 +71,16 @@ impl Ownership {
         }
     }
 
+    pub fn last_owner(&self) -> Option<String> {
+        self.holder.as_ref().map(|it| it.owner.clone()).or(self.orphaned.as_ref().map(|it| it.by.clone()))
+    }
+
+    pub fn orphan(&mut self, now: Timestamp) {
+        self.orphaned = self.holder.take().map(|holder| Orphaned { by: holder.owner, at: now.as_second() });
+    }
+
     pub fn take(&mut self, me: &Holder) {
+        self.orphaned = None;
         self.displaced.retain(|uid| *uid != me.uid);
         if let Some(old) = self.holder.replace(me.clone()).filter(|old| old.uid != me.uid) {
             remember_displaced(&mut self.displaced, old.uid);
@@ -92,6 +117,21 @@ mod tests {
             (holder("a", "1"), Some("a"), Err(Reason::Conflict)),
         ] {
             assert_eq!(ownership.standing(&me, predecessor, "x").map_err(|outcome| outcome.reason), expected, "{me:?}");
+        }
+    }
+
+    #[test]
+    fn an_orphan_goes_to_a_named_successor_for_five_minutes() {
+        for (age, predecessor, expected) in [
+            (0, Some("a"), Standing::TakingOver),
+            (0, Some("c"), Standing::Unowned),
+            (0, None, Standing::Unowned),
+            (300, Some("a"), Standing::Unowned),
+        ] {
+            let mut ownership = Ownership::default();
+            ownership.take(&holder("a", "1"));
+            ownership.orphan(Timestamp::now() - std::time::Duration::from_secs(age));
+            assert_eq!(ownership.standing(&holder("b", "2"), predecessor, "x"), Ok(expected));
         }
     }
 }

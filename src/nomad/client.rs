@@ -344,7 +344,11 @@ async fn read(response: Response, size: Size) -> Result<(Vec<u8>, Reservation)> 
 async fn read_up_to(mut response: Response, size: Size) -> Result<Option<(Vec<u8>, Reservation)>> {
     let broken = |error| Error::Unanswered(format!("the reply broke off: {}", transport_cause(error)));
     let (mut body, mut reservation) = (Vec::new(), Reservation::default());
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+    while let Some(chunk) = tokio::select! {
+        biased;
+        chunk = response.chunk() => chunk.map_err(broken)?,
+        () = reservation.overstay() => return Err(Error::Unanswered("a large reply stalled, and held up others".to_owned())),
+    } {
         if body.len() + chunk.len() > size.most {
             return Ok(None);
         }

@@ -52,13 +52,95 @@ fn a_renamed_resource_still_retires_the_earlier_job() {
 
 #[test]
 fn a_rename_and_an_id_change_in_one_commit_leave_the_old_job_until_the_new_one_is_ready() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    for (new, held, expected) in
+        [(Job::service("new").needs_gpu(), false, "PlacementBlocked"), (Job::idle("tried"), true, "DryRun")]
+    {
+        world.deploy(&Job::idle("old"), json!({}));
+        world.submit(&new, json!({"takeOverFrom": {"name": "old"}, "dryRun": held}));
+        world.wait(&new.id, expected);
+        world.begin_deletion("old");
+        world.wait_saying("old", "Deleting", &format!("/{}, whose takeOverFrom", new.id));
+        assert_eq!(world.job("old")["Stop"], false);
+        world.deploy(&Job::idle(&new.id), json!({"takeOverFrom": {"name": "old"}}));
+        world.wait_gone("old");
+        assert_eq!(world.job("old")["Stop"], true);
+    }
+}
+
+#[test]
+fn a_take_over_from_that_was_left_in_git_takes_nothing_from_a_later_namesake() {
     let world = World::with(SERVER_ONLY, |_, command| _ = command.arg("--settle-time=10m"));
-    world.deploy(&Job::idle("old"), json!({}));
-    world.submit(&Job::service("new").needs_gpu(), json!({"takeOverFrom": {"name": "old"}}));
-    world.wait("new", "PlacementBlocked");
-    world.delete("old");
-    assert_eq!(world.job("old")["Stop"], false);
-    assert_contains(world.reconcile("new")["status"]["holdings"].as_str().unwrap(), r#""id":"old""#);
+    world.deploy(&Job::idle("storefront"), json!({"takeOverFrom": {"name": "web"}}));
+    let spec = json!({"jobspec": Job::idle("www").hcl()});
+    world.apply("NomadJob", "web", spec.clone());
+    world.wait("web", "Healthy");
+    let before = world.footprint("www");
+
+    world.begin_deletion("web");
+    world.wait("web", "Deleting");
+    assert_eq!(reason(&world.reconcile("storefront")), "Healthy");
+    world.apply("NomadJob", "site", json!({"jobspec": spec["jobspec"], "takeOverFrom": {"name": "web"}}));
+    world.wait("site", "Healthy");
+    world.wait_gone("web");
+    assert_eq!(world.footprint("www"), before);
+}
+
+#[test]
+fn a_resource_that_takes_the_earlier_job_leaves_the_current_one() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    begin_id_change(&world, true);
+    world.deploy(&Job::idle("old"), json!({"takeOverFrom": {"name": "web"}}));
+    assert_eq!(reason(&world.reconcile("web")), "PlacementBlocked");
+    world.set("web", json!({"jobspec": Job::idle("new").hcl()}));
+    world.wait("web", "Healthy");
+    assert_eq!([&world.job("old")["Stop"], &world.job("new")["Stop"]], [false; 2]);
+}
+
+#[test]
+fn a_deletion_does_not_wait_for_a_successor_that_is_ready_on_another_nomad() {
+    let (world, other) = (World::with(SERVER_ONLY, |_, _| {}), Nomad::start(SERVER_ONLY));
+    world.deploy(&Job::idle("web"), json!({}));
+    world.apply("NomadConnection", "other", json!({"address": other.url}));
+    let spec =
+        json!({"jobspec": Job::idle("web").hcl(), "takeOverFrom": {"name": "web"}, "connectionRef": {"name": "other"}});
+    world.apply("NomadJob", "moved", spec);
+    world.delete("web");
+    assert_eq!([&world.job("web")["Stop"], &other.get("job/web")["Stop"]], [true, false]);
+}
+
+#[test]
+fn a_successor_that_comes_after_an_orphaning_has_the_history() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    let mut spec = begin_id_change(&world, true);
+    world.set("web", json!({"deletionPolicy": "Orphan"}));
+    world.delete("web");
+    spec["takeOverFrom"] = json!({"name": "web"});
+    world.apply("NomadJob", "renamed", spec);
+    finish_id_change(&world, "renamed");
+
+    let mut spec = json!({"jobspec": Job::idle("held").hcl(), "onOutsideStop": "Hold", "deletionPolicy": "Orphan"});
+    world.apply("NomadJob", "held", spec.clone());
+    world.wait("held", "Healthy");
+    world.nomad.delete("job/held");
+    world.wait("held", "StoppedOutside");
+    world.delete("held");
+    spec["takeOverFrom"] = json!({"name": "held"});
+    world.apply("NomadJob", "still-held", spec);
+    world.wait("still-held", "StoppedOutside");
+    assert_eq!(world.job("held")["Stop"], true);
+}
+
+#[test]
+fn under_on_retry_a_rename_with_a_new_id_runs_nothing_before_the_pruning_either() {
+    let world = World::new();
+    world.submit(&world.counting_batch("a"), json!({"rerunPolicy": "OnRetry"}));
+    world.wait("a", "Completed");
+    world.submit(&world.counting_batch("b"), json!({"rerunPolicy": "OnRetry", "takeOverFrom": {"name": "a"}}));
+    world.wait_saying("b", "DependencyNotReady", "has run under another job ID");
+    world.delete("a");
+    world.wait_saying("b", "Completed", "rerunPolicy is OnRetry");
+    assert_eq!((world.runs("a"), world.nomad.find("job/b")), (1, None));
 }
 
 #[test]

@@ -45,6 +45,19 @@ fn replies_that_never_end_stay_within_the_memory_limit() {
 }
 
 #[test]
+fn a_large_reply_that_stalls_makes_way_for_another_connections() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    world.deploy(&of_megabytes("large", 2), json!({}));
+    let stalling = Proxy::start(&world.nomad.url);
+    stalling.set_rule(|_| Action::Stall);
+    world.apply("NomadConnection", "stalling", json!({"address": stalling.url}));
+    wait_until("the stalled reply to be given up", || {
+        assert_eq!(reason(&world.reconcile("large")), "Healthy");
+        world.history_of("NomadConnection/stalling").iter().any(|it| message(it).contains("held up others"))
+    });
+}
+
+#[test]
 fn a_variable_may_have_as_many_keys_as_nomad_can_store() {
     let mut world = World::with(SERVER_ONLY, |_, _| {});
     let (name, stored) = ("NomadVariable/many", |world: &World| world.nomad.get("var/many")["Items"].take());

@@ -32,6 +32,7 @@ impl JobReconciler<'_> {
         if let Some(outcome) = Box::pin(self.follow_earlier_run(&step)).await? {
             return Ok(outcome);
         }
+        self.require_predecessor_gone(&step)?;
         self.describe_job();
         if let Step::Hold(record) | Step::Switch(record) | Step::Keep { record, .. } = &mut step {
             self.explain_rollback(record).await?;
@@ -159,6 +160,7 @@ impl JobReconciler<'_> {
             && !self.job.spec.stopped
             && let Err(waiting) = self.require_dependencies().await
         {
+            self.cx.require_lasting_wait(&waiting)?;
             self.repair_applied_revision().await?;
             return Err(waiting);
         }

@@ -2,7 +2,7 @@
 //!
 //! They go with the resource's ownership, run on until the new job is Ready, and are then retired.
 
-use super::api::{PlanStatus, RemovalPolicy, RerunPolicy};
+use super::api::{JobStatus, PlanStatus, RemovalPolicy, RerunPolicy};
 use super::comparison::JobComparison;
 use super::observe::{JobReconciler, read};
 use super::plan::Step;
@@ -10,6 +10,7 @@ use super::record::{JobClaim, target};
 use super::remove::{job_key, remove};
 use crate::api::{Outcome, Reason, Result, annotation};
 use crate::controller::InventoryEntry;
+use crate::k8s::Object;
 use crate::managed::{Claimed, Standing};
 use crate::nomad::jobs::JobKey;
 
@@ -22,9 +23,9 @@ pub struct EarlierJob {
 impl JobReconciler<'_> {
     /// The lists only say where to look. Each job's own claim decides whether it is this resource's to take.
     pub async fn inherit_earlier_jobs(&mut self) -> Result<()> {
-        let (own, handed_over) =
-            (self.cx.held(), self.cx.predecessor_inventory(self.claim.standing == Standing::TakingOver));
+        let (own, (handed_over, kept)) = (self.cx.held(), self.predecessors_jobs());
         let mut seen = Vec::from_iter(self.claim.target.object.clone());
+        seen.extend(kept.filter(|held| !own.contains(held)));
         for held in [own.clone(), self.claim.entry.others.clone(), handed_over].concat() {
             if seen.contains(&held) {
                 continue;
@@ -57,6 +58,39 @@ impl JobReconciler<'_> {
                 .push(EarlierJob { held, has_run: status_says_so || record.is_some_and(|it| it.may_have_run()) });
         }
         Ok(())
+    }
+
+    /// The jobs that the resource in `takeOverFrom` hands over, and the one that it goes on with. The field
+    /// often stays in Git, so a resource that has long had its own job takes nothing more.
+    fn predecessors_jobs(&self) -> (Vec<InventoryEntry>, Option<InventoryEntry>) {
+        let Some((predecessor, mut jobs)) = self.cx.predecessor_resource() else { return Default::default() };
+        let is_leaving = predecessor.deleted_at.is_some();
+        if self.claim.standing == Standing::TakingOver {
+            jobs.truncate(jobs.iter().position(|held| Some(held) == self.claim.target.object.as_ref()).unwrap_or(0));
+        } else if !(is_leaving && self.is_new_under_on_retry()) {
+            jobs.clear();
+        }
+        let current = predecessor.status::<JobStatus>().job_key().filter(|_| !is_leaving);
+        (jobs, current.and_then(|key| target(&key).object))
+    }
+
+    fn is_new_under_on_retry(&self) -> bool {
+        self.job.spec.rerun_policy == RerunPolicy::OnRetry && self.cx.held().is_empty() && !self.job.is_owned
+    }
+
+    /// Under `OnRetry`, a rename with a new ID must not run the job just because the pruning comes later.
+    pub fn require_predecessor_gone(&self, step: &Step) -> Result<()> {
+        let is_due = self.is_new_under_on_retry() && self.earlier.is_empty() && self.job.runs_unasked(step);
+        let has_run = |it: &Object| it.status::<JobStatus>().applied.is_some_and(|applied| applied.ran);
+        match is_due.then(|| self.cx.predecessor_resource()).flatten() {
+            Some((predecessor, _)) if has_run(&predecessor) => Err(Reason::DependencyNotReady.because(format!(
+                "{}, which takeOverFrom names, has run under another job ID, and rerunPolicy is OnRetry. Delete that \
+                 resource to take over its run, or set {} to run this job",
+                predecessor.key,
+                annotation::RETRY
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// The job's claim, if it is this resource's or its predecessor's.

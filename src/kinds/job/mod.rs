@@ -78,10 +78,7 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
     let connected = cx.connect().await?;
     // Otherwise the feed's first list would wake every job a second time.
     let _ = connected.feeds.jobs().mirror.health().await;
-    let cache = memory
-        .cache
-        .as_ref()
-        .filter(|_| memory.checks.are_unchanged(&cx.watch) && cx.predecessor_inventory(false).is_empty());
+    let cache = memory.cache.as_ref().filter(|_| memory.checks.are_unchanged(&cx.watch));
     if let Some(outcome) = cache.and_then(|cache| cache.recall(cx, &connected, status)) {
         cx.variables = memory.variables.clone();
         return Ok(outcome);

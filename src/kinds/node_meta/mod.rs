@@ -47,6 +47,9 @@ impl Kind for NodeMetaKind {
         }
         let passing = fleet.passing(spec.selector.filter.as_deref()).await?;
         let gate = cx.gate(!is_applied).await;
+        if let Err(waiting) = &gate {
+            cx.require_lasting_wait(waiting)?;
+        }
         let targets = fleet.nodes.iter().filter_map(|node| {
             let claim = fleet.claim(&node.id);
             let held = claim.entry(&fleet.me);

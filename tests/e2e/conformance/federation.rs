@@ -1,6 +1,7 @@
 //! Two regions, and a resource for the same object in each.
 
 use super::{Trial, for_kinds};
+use crate::support::proxy::Action;
 use crate::support::*;
 
 fn claims_in_east(trial: &Trial) -> Vec<Value> {
@@ -9,6 +10,7 @@ fn claims_in_east(trial: &Trial) -> Vec<Value> {
 
 #[test]
 fn an_object_that_regions_share_has_one_owner() {
+    let other_cluster = Cluster::start();
     for_kinds(
         |it| it.is_federated,
         &[],
@@ -22,6 +24,19 @@ fn an_object_that_regions_share_has_one_owner() {
             trial.wait_owner("here", 0);
             trial.put("there", 0, json!({"connectionRef": in_east}));
             trial.wait_saying(there, "Conflict", here);
+
+            // Nor does a namesake in the other region's own Kubernetes cluster take it over.
+            let cluster = Namespace::named(other_cluster.clone(), &trial.name);
+            let token = trial.nomad.token.as_ref().unwrap();
+            let operator = cluster.operator(|command| _ = command.env("NOMAD_ADDR", &url).env("NOMAD_TOKEN", token));
+            cluster.apply(trial.subject.kind, "here", (trial.subject.specs)(&cluster)[1].0.clone());
+            cluster.wait(here, "Conflict");
+            drop(operator);
+
+            // A region that is down does not hold up the owner in another.
+            trial.proxy.set_rule(|it| if it.contains("region=east") { Action::Drop } else { Action::Forward });
+            assert_eq!(reason(&trial.reconcile(here)), "Synced");
+            trial.proxy.clear_rule();
 
             // The first release gave each region a claim of its own.
             let mut claim = trial.nomad.get(&format!("var/{}", trial.claims()[0]["Path"].as_str().unwrap()));

@@ -30,6 +30,29 @@ fn every_kind_is_renamed_without_a_write_when_the_old_resource_is_pruned_first()
 }
 
 #[test]
+fn no_kind_goes_back_to_the_last_revision_while_the_commit_that_replaces_it_settles() {
+    for_kinds(
+        |_| true,
+        &["--settle-time=10m"],
+        |trial| {
+            let main = &trial.resource("main");
+            trial.apply("NomadVariable", "base", json!({"items": {"k": "v"}}));
+            trial.wait("NomadVariable/base", "Synced");
+            trial.put("main", 0, json!({}));
+            trial.wait(main, trial.subject.ready);
+            trial.put("main", 0, json!({"suspend": true}));
+            trial.wait(main, "Suspended");
+            trial.disturb("main");
+
+            let writes = trial.object_writes();
+            trial.put("main", 1, json!({"dependsOn": [{"kind": "NomadVariable", "name": "base"}]}));
+            trial.wait_saying(main, "DependencyNotReady", "rest of the commit");
+            assert_eq!(trial.object_writes(), writes);
+        },
+    );
+}
+
+#[test]
 fn every_kind_keeps_its_finalizer_through_a_replacement_that_gets_no_further() {
     for_every_kind(|trial| {
         let main = &trial.resource("main");

@@ -24,6 +24,8 @@ pub enum Action {
     Hang,
     /// Answers in Nomad's place, with a reply that never ends.
     Flood,
+    /// Answers in Nomad's place, with 9 MiB of a reply and then silence.
+    Stall,
 }
 
 /// Gets `METHOD /path?query`.
@@ -212,6 +214,11 @@ fn serve(shared: &Arc<TcpStream>, upstream: &str, state: &Mutex<State>) -> io::R
         Action::Flood => {
             write!(client, "HTTP/1.1 200 OK\r\nx-nomad-index: 1\r\nconnection: close\r\n\r\n")?;
             io::copy(&mut io::repeat(b' '), &mut client).map(drop)
+        }
+        Action::Stall => {
+            write!(client, "HTTP/1.1 200 OK\r\nx-nomad-index: 1\r\nconnection: close\r\n\r\n")?;
+            io::copy(&mut io::repeat(b' ').take(9 << 20), &mut client)?;
+            client.read(&mut [0]).map(drop)
         }
         Action::Drop => Ok(()),
         Action::Hang => client.read(&mut [0]).map(drop),
