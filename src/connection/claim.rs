@@ -151,7 +151,8 @@ pub(super) async fn fetch(client: &Client, key: &ClaimKey) -> Result<Option<Vari
 }
 
 fn decode<T: DeserializeOwned>(items: &BTreeMap<String, String>) -> Option<T> {
-    items.get("format").filter(|format| [FORMAT, parts::FORMAT].contains(&format.as_str()))?;
+    let known = if items.contains_key("parts") { parts::FORMAT } else { FORMAT };
+    items.get("format").filter(|format| *format == known)?;
     serde_json::from_str(items.get("claim")?).ok()
 }
 

@@ -231,6 +231,10 @@ fn fill_identities(task: &mut Block) {
 
 /// The defaults that depend on another field of the same block.
 fn fill_block(name: &str, block: &mut Block) {
+    // Nomad drops a mount that names no volume.
+    if let Some(Value::Array(mounts)) = block.get_mut("VolumeMounts") {
+        mounts.retain(|mount| !mount["Volume"].is_null());
+    }
     let mut rename = |from: &str, to: &str| block.remove(from).map(|value| block.insert(to.to_owned(), value));
     match name {
         "Links" => drop(rename("Url", "URL")),

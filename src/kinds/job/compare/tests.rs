@@ -51,6 +51,12 @@ fn the_fields_of_nomad_2_and_unknown_ones_are_compared() {
 }
 
 #[test]
+fn a_mount_that_names_no_volume_is_no_difference() {
+    let mounted = task(json!({"VolumeMounts": [{"Destination": "/a"}]}));
+    assert_eq!(named(&mounted, &task(json!({})), ""), [] as [&str; 0]);
+}
+
+#[test]
 fn a_default_of_a_newer_nomad_is_no_difference_where_the_plan_proves_it() {
     let (wanted, live) = (task(json!({})), task(json!({"Future": 5})));
     let plan = r#"{"TaskGroups":[{"Name":"g","Type":"Edited","Tasks":[{"Name":"t","Type":"None"}]}]}"#;
