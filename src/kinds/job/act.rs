@@ -40,6 +40,10 @@ impl JobReconciler<'_> {
         if !matches!(step, Step::Keep { .. } | Step::Submit { .. }) {
             self.memory.checks = Default::default();
         }
+        // A successor's status must know why the job is left as it is, in case the claim is lost.
+        if let (Step::StoppedOutside | Step::TolerateDrift, Some(record)) = (&step, self.job.record.clone()) {
+            self.save(record, false).await?;
+        }
         match step {
             Step::Keep { record, uses_retry, remark } => self.keep(record, uses_retry, remark).await,
             Step::Submit { intent, cause } => match self.submit(intent, cause).await {
@@ -388,11 +392,12 @@ impl JobReconciler<'_> {
     pub async fn store(&mut self, record: Option<Record>, used_retry: Option<&str>) -> Result<()> {
         let mut entry = self.claim.entry.with(&self.job.key, record, used_retry);
         let is_news = entry != self.claim.entry || self.claim.standing != Standing::Held;
-        if is_news {
-            entry.counts = self.job.counts.clone();
-        }
-        // An upgrade writes nothing, so a claim of the first release gets the list with its next change.
+        // An upgrade writes nothing, so a claim of the first release gets these with its next change.
         if is_news || entry.record.as_ref().is_none_or(|record| !record.normal.is_empty()) {
+            // Once the job is down, Nomad may drop its counts, and a successor would not have the status.
+            if is_news || self.job.live.as_ref().is_none_or(Job::is_stopped) {
+                entry.counts = self.job.counts.clone();
+            }
             entry.others = self.cx.held();
             entry.others.retain(|held| Some(held) != self.claim.target.object.as_ref());
         }

@@ -36,7 +36,7 @@ pub struct JobClaim {
     /// Digests of the retry tokens that have been used, so that reverting one in Git runs nothing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retries: Vec<String>,
-    /// As they were at the last write of the claim. A scale alone is not worth one.
+    /// As they were at the last write of the claim. A scale is worth one only once the job is down.
     #[serde(skip_serializing_if = "Counts::is_empty")]
     pub counts: Counts,
     /// The other jobs that the holder has during an ID change, so that a successor finds them.
