@@ -19,6 +19,8 @@ use crate::workqueue::{Key, Watch};
 pub(super) enum Suspension {
     Suspended,
     PausedUntil(Timestamp),
+    /// The resource in `takeOverFrom` is paused, which whoever commits a rename cannot see in Git.
+    PredecessorPausedUntil(Timestamp),
     DryRun,
 }
 
@@ -84,9 +86,16 @@ impl ReconcileContext {
         self.suspension = match paused_until.filter(|until| *until > self.now) {
             _ if self.common.dry_run => Some(Suspension::DryRun),
             _ if self.common.suspend => Some(Suspension::Suspended),
-            until => until.map(Suspension::PausedUntil),
+            Some(until) => Some(Suspension::PausedUntil(until)),
+            None => self.predecessors_pause().map(Suspension::PredecessorPausedUntil),
         };
         Ok(())
+    }
+
+    /// It binds a successor only until that holds something.
+    fn predecessors_pause(&self) -> Option<Timestamp> {
+        let (predecessor, _) = self.inventory.is_none().then(|| self.predecessor_resource())??;
+        predecessor.annotation(annotation::PAUSED_UNTIL)?.trim().parse().ok().filter(|until| *until > self.now)
     }
 
     /// Changes with the resource, and with any source that this reconcile has read.
@@ -163,7 +172,9 @@ impl ReconcileContext {
 
     /// Brings the next look forward to the end of a pause.
     pub(super) fn next_look(&self, next: Next) -> Next {
-        let Some(Suspension::PausedUntil(until)) = self.suspension else { return next };
+        let Some(Suspension::PausedUntil(until) | Suspension::PredecessorPausedUntil(until)) = self.suspension else {
+            return next;
+        };
         next.within(Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default())
     }
 }
@@ -199,6 +210,12 @@ impl Suspension {
         match self {
             Self::Suspended => "Nothing is written while spec.suspend is true".to_owned(),
             Self::PausedUntil(until) => format!("Nothing is written until {until} ({})", annotation::PAUSED_UNTIL),
+            Self::PredecessorPausedUntil(until) => {
+                format!(
+                    "Nothing is written until {until} ({} on the resource in takeOverFrom)",
+                    annotation::PAUSED_UNTIL
+                )
+            }
             Self::DryRun => "Nothing is written while spec.dryRun is true".to_owned(),
         }
     }

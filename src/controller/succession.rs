@@ -77,44 +77,62 @@ impl ReconcileContext {
         Some((predecessor, inventory))
     }
 
-    /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not
-    /// win that race. If the successor has another object, this one stays until that is Ready.
-    pub fn require_no_successor(&self, what: &str) -> Result<()> {
-        if self.object.deleted_at.is_none() {
-            return Ok(());
-        }
+    /// A live resource whose `takeOverFrom` names this one, while this one is being deleted.
+    fn successor(&self, matters: impl Fn(&Object) -> bool) -> Option<Arc<Object>> {
         let (me, owner) = (&self.object, self.holder().owner);
         let names_me = |other: &Object| {
             let from = other.spec::<CommonSpec>().ok().and_then(|spec| spec.take_over_from);
             from.is_some_and(|from| self.named_by(other, &from) == owner)
         };
+        me.deleted_at?;
+        self.controller.shared.caches.store.find(|other| {
+            other.may_take_over
+                && other.key.kind == me.key.kind
+                && other.deleted_at.is_none()
+                && names_me(other)
+                && matters(other)
+        })
+    }
+
+    fn wants_another(&self, successor: &Object) -> bool {
+        let Subject { name, nomad_namespace: namespace } = successor.status();
+        name.is_some_and(|id| !self.held().contains(&InventoryEntry { namespace, id }))
+    }
+
+    /// Whether a resource that this one has displaced wants the object back. It may not take it from a
+    /// holder, so the clean-up orphans the object for it.
+    pub fn is_asked_back(&self, has_displaced: impl Fn(&str) -> bool) -> bool {
+        self.successor(|other| has_displaced(&other.uid) && !self.wants_another(other)).is_some()
+    }
+
+    /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not
+    /// win that race. If the successor has another object, this one stays until that is Ready.
+    pub fn require_no_successor(&self, what: &str) -> Result<()> {
+        let ready = |other: &Object| {
+            let status: CommonStatus = other.status();
+            status.condition("Ready").filter(|_| status.observed_generation == Some(other.generation)).cloned()
+        };
         // A successor that is Ready has taken all that it is going to.
         let is_finished = |other: &Object| {
-            let status: CommonStatus = other.status();
-            let ready = status.condition("Ready").filter(|_| status.observed_generation == Some(other.generation));
-            ready.is_some_and(|ready| match &*ready.reason {
+            ready(other).is_some_and(|ready| match &*ready.reason {
                 "Conflict" | "NotGranted" => true,
                 "DryRun" | "Suspended" => false,
                 _ => ready.status == "True",
             })
         };
-        let wants_another = |other: &Object| {
-            let Subject { name, nomad_namespace: namespace } = other.status();
-            name.is_some_and(|id| !self.held().contains(&InventoryEntry { namespace, id }))
-        };
-        let successor = self.controller.shared.caches.store.find(|other| {
-            other.may_take_over
-                && other.key.kind == me.key.kind
-                && other.deleted_at.is_none()
-                && (other.key.namespace == me.key.namespace || self.time_since_deletion() < TENANT_PATIENCE)
-                && names_me(other)
+        let is_neighbour = |other: &Object| other.key.namespace == self.object.key.namespace;
+        let successor = self.successor(|other| {
+            (is_neighbour(other) || self.time_since_deletion() < TENANT_PATIENCE)
                 && !is_finished(other)
-                && !(me.orphans() && wants_another(other))
+                && !(self.object.orphans() && self.wants_another(other))
         });
         let Some(successor) = successor else { return Ok(()) };
+        let state = ready(&successor).filter(|_| is_neighbour(&successor)).map(|it| format!(" It is {}.", it.reason));
         let message = format!(
-            "Waiting for {}, whose takeOverFrom names this resource, to take over {what} or to be Ready without it",
-            successor.key
+            "Waiting for {}, whose takeOverFrom names this resource, to take over {what} or to be Ready without it.{} \
+             Removing that takeOverFrom ends the wait",
+            successor.key,
+            state.unwrap_or_default()
         );
         Err(Reason::Deleting.because(message).recheck_in(Duration::from_millis(500)))
     }

@@ -198,7 +198,9 @@ impl<E: OwnerEntry> Claimed<E> {
     pub async fn release(&mut self, cx: &mut ReconcileContext, is_orphaned: bool) -> Result<bool> {
         if self.select(&cx.holder(), None, |_| false).is_err() || self.standing != Standing::Held {
             return Ok(false);
-        } else if !is_orphaned {
+        }
+        let ownership = self.entry.ownership();
+        if !is_orphaned && !(cx.may_write() && cx.is_asked_back(|uid| ownership.has_displaced(uid))) {
             cx.clear_to_undo(&self.target.what)?;
             // A successor may have taken over and turned Ready since the claim was read.
             let is_same = Claim::<Entries<E>>::read(&self.home, self.target.key.clone()).await?.index == self.index();

@@ -186,7 +186,7 @@ async fn act<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>) -> R
         }
         let changes = diff.names().concat();
         cx.plan = Plan::of(&changes);
-        return Err(not_owned(&state.claim.target.what, policy, &changes));
+        return Err(not_owned(cx, &state.claim.target.what, policy, &changes));
     }
     // Without its claim a resource would take drift for an edit, and overwrite what `Warn` has left so far.
     let revision = K::revision(&state.desired).filter(|_| state.claim.index() == 0 && !cx.has_new_retry());
@@ -248,14 +248,20 @@ async fn converge<K: Lifecycle>(cx: &mut ReconcileContext, state: &mut State<K>,
     Ok(diff.trouble.unwrap_or(outcome))
 }
 
-pub fn not_owned(what: &str, policy: AdoptionPolicy, changes: &[String]) -> Outcome {
+pub fn not_owned(cx: &ReconcileContext, what: &str, policy: AdoptionPolicy, changes: &[String]) -> Outcome {
     let why = match policy {
         AdoptionPolicy::Never => "adoptionPolicy is Never. Change the policy, or choose another name".to_owned(),
         _ => {
             format!("it differs: {}. Make the spec match, or set adoptionPolicy: Always to overwrite it", list(changes))
         }
     };
-    Reason::NotOwned.because(format!("Nomad already has {what} with no owner, and {why}"))
+    let hint = match cx.object.status::<CommonStatus>().revision {
+        Some(_) => {
+            ". If this resource made it, its claim has been deleted in Nomad, and adoptionPolicy: Always takes it back"
+        }
+        None => "",
+    };
+    Reason::NotOwned.because(format!("Nomad already has {what} with no owner, and {why}{hint}"))
 }
 
 /// What a reconcile of this manifest would do, and what that rests on.

@@ -50,8 +50,7 @@ impl Ownership {
     /// `predecessor` is the owner that `takeOverFrom` names. `what` names the object for the error.
     pub fn standing(&self, me: &Holder, predecessor: Option<&str>, what: &str) -> Result<Standing> {
         let Some(holder) = &self.holder else {
-            let is_recent = |it: &&Orphaned| Timestamp::now().as_second() - SUCCESSION_SECONDS < it.at;
-            let is_successor = self.orphaned.as_ref().filter(is_recent).is_some_and(|it| predecessor == Some(&it.by));
+            let is_successor = predecessor.is_some_and(|owner| self.is_left_by(owner));
             return Ok(if is_successor { Standing::TakingOver } else { Standing::Unowned });
         };
         let owner = clip(&holder.owner, 400);
@@ -59,7 +58,8 @@ impl Ownership {
             Ok(Standing::Held)
         } else if self.displaced.contains(&me.uid) {
             Err(Reason::Conflict.because(format!(
-                "{owner} (UID {}) has taken over {what}. Deleting this resource touches nothing",
+                "{owner} (UID {}) has taken over {what}. Deleting this resource touches nothing. To take it back, name \
+                 that one in takeOverFrom and delete it",
                 clip(&holder.uid, 64)
             )))
         } else if holder.owner == me.owner || predecessor == Some(&holder.owner) {
@@ -69,6 +69,17 @@ impl Ownership {
                 "{owner} owns {what}. Delete one of the two resources, or name that one in takeOverFrom"
             )))
         }
+    }
+
+    /// Whether `owner` has orphaned the object so recently that its successor may still take over.
+    pub fn is_left_by(&self, owner: &str) -> bool {
+        self.orphaned
+            .as_ref()
+            .is_some_and(|it| it.by == owner && Timestamp::now().as_second() - SUCCESSION_SECONDS < it.at)
+    }
+
+    pub fn has_displaced(&self, uid: &str) -> bool {
+        self.displaced.iter().any(|displaced| displaced == uid)
     }
 
     pub fn last_owner(&self) -> Option<String> {

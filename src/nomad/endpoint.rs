@@ -90,8 +90,8 @@ fn extra_headers(settings: &Settings) -> Result<HeaderMap, String> {
         let name = HeaderName::try_from(key).ok().filter(|name| !OWN_HEADERS.contains(&name.as_str()));
         let name =
             name.ok_or_else(|| format!("the key {key:?} of headersSecretRef is no header that can be set; remove it"))?;
-        let mut value =
-            HeaderValue::from_str(value.trim()).map_err(|_| format!("the header {key} is not one line of text"))?;
+        let mut value = HeaderValue::from_str(value.trim())
+            .map_err(|_| format!("the header {key} is not one line of ASCII text"))?;
         value.set_sensitive(true);
         if headers.insert(name, value).is_some() {
             return Err(format!("headersSecretRef has the header {key} twice, in another letter case; keep one"));

@@ -107,6 +107,9 @@ impl Error {
             403 | 500 if cause.starts_with("Job registration, dispatch, and scale are disabled") => {
                 Self::RegistrationDisabled
             }
+            401 | 403 if !from_nomad && !BAD_TOKEN.iter().any(|phrase| cause.contains(phrase)) => Self::Denied(
+                format!("to pass a proxy that answered HTTP {status} in its place (see headersSecretRef), and {needs}"),
+            ),
             401 | 403 => Self::Denied(needs.to_owned()),
             404 | 500 if BAD_TOKEN.iter().any(|phrase| cause.starts_with(phrase)) => Self::Denied(needs.to_owned()),
             500 if cause.starts_with("acl token lookup failed") => Self::Denied(needs.to_owned()),
@@ -198,6 +201,12 @@ mod tests {
             let error = Error::classify_for_job(body, true, "x");
             assert_eq!((error.is_outage(), error.had_no_effect()), (is_outage, had_no_effect), "{body}");
         }
+    }
+
+    #[test]
+    fn a_proxys_denial_is_told_from_nomads() {
+        let names_proxy = |body| Error::classify(403, body, false, "x").to_string().contains("proxy");
+        assert_eq!([names_proxy("Wrong key"), names_proxy("Permission denied")], [true, false]);
     }
 
     #[test]

@@ -141,6 +141,12 @@ fn under_on_retry_a_rename_with_a_new_id_runs_nothing_before_the_pruning_either(
     world.delete("a");
     world.wait_saying("b", "Completed", "rerunPolicy is OnRetry");
     assert_eq!((world.runs("a"), world.nomad.find("job/b")), (1, None));
+
+    world.set("b", json!({"deletionPolicy": "Orphan"}));
+    world.delete("b");
+    world.submit(&world.counting_batch("c"), json!({"rerunPolicy": "OnRetry", "takeOverFrom": {"name": "b"}}));
+    world.wait_saying("c", "Completed", "rerunPolicy is OnRetry");
+    assert_eq!((world.runs("a"), world.nomad.find("job/c")), (1, None));
 }
 
 #[test]
@@ -170,6 +176,17 @@ fn under_on_retry_a_new_id_runs_nothing_until_a_retry() {
     // The token has been used, and the claim that knew of the first run is gone.
     rename(&world, "a", true);
     assert_eq!((runs(&world), &world.job("a")["Stop"]), ([1, 1], &json!(true)));
+}
+
+#[test]
+fn a_job_that_is_as_the_operator_left_it_needs_no_adoption_when_its_claim_is_lost() {
+    let mut world = World::with(SERVER_ONLY, |_, _| {});
+    world.deploy(&Job::idle("web"), json!({"adoptionPolicy": "Never"}));
+    world.operator.process.kill();
+    world.delete_claims();
+    world.submit(&Job::idle("web").value("2"), json!({"adoptionPolicy": "Never"}));
+    world.operator.restart();
+    assert_eq!(world.wait("web", "Healthy")["status"]["jobVersion"], 1);
 }
 
 #[test]

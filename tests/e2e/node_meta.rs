@@ -20,6 +20,18 @@ fn set(world: &World, node: &str, meta: Value) {
     world.nomad.post(&format!("client/metadata?node_id={node}"), json!({"Meta": meta}));
 }
 
+#[test]
+fn a_first_write_that_has_had_to_wait_is_not_taken_for_drift() {
+    let mut world = serverless();
+    let node = world.nomad.add_client("a", "");
+    world.proxy.set_rule(|it| if it.contains("/client/metadata") { Action::Drop } else { Action::Forward });
+    world.apply(KIND, "racks", json!({"selector": {"all": true}, "meta": {"rack": "r1"}, "driftPolicy": "Warn"}));
+    world.wait(RACKS, "NodesPending");
+    world.proxy.clear_rule();
+    world.wait(RACKS, "Synced");
+    assert_eq!(meta(&world, &node, &["rack"]), json!(["r1"]));
+}
+
 /// With the least policy that the docs give.
 #[test]
 fn keys_are_set_and_hidden_and_the_config_files_values_come_back() {

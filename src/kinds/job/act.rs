@@ -362,7 +362,7 @@ impl JobReconciler<'_> {
             self.claim.withdraw(self.cx).await?;
         }
         let plan = self.job.full_plan().await?;
-        let outcome = not_owned(&format!("a {}", self.job.key), self.job.spec.adoption_policy, &plan.changes);
+        let outcome = not_owned(self.cx, &format!("a {}", self.job.key), self.job.spec.adoption_policy, &plan.changes);
         self.status.plan = Some(plan);
         Ok(outcome)
     }

@@ -6,9 +6,10 @@ use super::api::{JobStatus, PlanStatus, RemovalPolicy, RerunPolicy};
 use super::comparison::JobComparison;
 use super::observe::{JobReconciler, read};
 use super::plan::Step;
-use super::record::{JobClaim, target};
+use super::record::{JobClaim, Record, target};
 use super::remove::{job_key, remove};
 use crate::api::{Outcome, Reason, Result, annotation};
+use crate::connection::claim::{Claim, JOB_CLAIMS};
 use crate::controller::InventoryEntry;
 use crate::k8s::Object;
 use crate::managed::{Claimed, Standing};
@@ -24,9 +25,10 @@ impl JobReconciler<'_> {
     /// The lists only say where to look. Each job's own claim decides whether it is this resource's to take.
     pub async fn inherit_earlier_jobs(&mut self) -> Result<()> {
         let (own, (handed_over, kept)) = (self.cx.held(), self.predecessors_jobs());
+        let orphans = self.predecessors_orphans().await?;
         let mut seen = Vec::from_iter(self.claim.target.object.clone());
         seen.extend(kept.filter(|held| !own.contains(held)));
-        for held in [own.clone(), self.claim.entry.others.clone(), handed_over].concat() {
+        for held in [own.clone(), self.claim.entry.others.clone(), handed_over, orphans].concat() {
             if seen.contains(&held) {
                 continue;
             }
@@ -72,6 +74,17 @@ impl JobReconciler<'_> {
         }
         let current = predecessor.status::<JobStatus>().job_key().filter(|_| !is_leaving);
         (jobs, current.and_then(|key| target(&key).object))
+    }
+
+    /// A predecessor under `Orphan` may be gone already, and only its claims then say that it has run.
+    async fn predecessors_orphans(&self) -> Result<Vec<InventoryEntry>> {
+        let Some(owner) = self.cx.predecessor().filter(|_| self.is_new_under_on_retry()) else { return Ok(Vec::new()) };
+        let namespace = &self.job.key.namespace;
+        let claims = Claim::<JobClaim>::read_all(self.job.client, namespace, JOB_CLAIMS).await?.into_iter();
+        let orphans = claims.map(|claim| claim.content).filter(|claim| {
+            claim.ownership.is_left_by(&owner) && claim.record.as_ref().is_some_and(Record::may_have_run)
+        });
+        Ok(orphans.map(|claim| InventoryEntry { namespace: namespace.clone(), id: claim.job }).collect())
     }
 
     fn is_new_under_on_retry(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::api::{Applied, JobSpec, JobStatus};
 use super::cache::watch_job;
+use super::canonical::exact_digest;
 use super::comparison::JobComparison;
 use super::counts::Counts;
 use super::earlier::EarlierJob;
@@ -113,10 +114,13 @@ pub async fn read(
     job.record = merge(claim.entry.record.clone(), applied, revision, is_superseded);
     // A claim with no record only reserves the ID, and gives no right to a job that has appeared there.
     job.is_owned = claim.standing != Standing::Unowned && claim.entry.record.is_some();
-    // A stopped job with no claim would be started as a new one, whatever has kept it stopped.
+    // Without its claim a stopped job would be started as a new one, and a running one could be refused as another's.
     let is_batch = matches!(status.job_type.as_deref(), Some("batch" | "sysbatch"));
-    let is_down = |applied: &&Applied| job.live.as_ref().map_or(applied.down, Job::is_stopped);
-    if let Some(applied) = applied.filter(is_down).filter(|_| claim.index() == 0 && !is_batch) {
+    let is_ours = |applied: &&Applied| {
+        let is_as_applied = |live| applied.exact == Some(exact_digest(live, policy));
+        job.live.as_ref().map_or(applied.down, |live| live.is_stopped() || is_as_applied(live))
+    };
+    if let Some(applied) = applied.filter(is_ours).filter(|_| claim.index() == 0 && !is_batch) {
         (job.record, job.is_owned) = (Some(applied.record(revision, job.live.as_ref(), policy)), true);
     }
 

@@ -22,7 +22,7 @@ pub struct NodeClaim {
     /// By UID.
     holders: BTreeMap<String, OwnerEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    displaced: Vec<String>,
+    pub displaced: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Hash, PartialEq, Serialize)]

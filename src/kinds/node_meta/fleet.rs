@@ -104,6 +104,10 @@ impl Fleet {
         self.claims.values().any(|claim| claim.content.is_displaced(&self.me))
     }
 
+    pub fn has_displaced(&self, uid: &str) -> bool {
+        self.claims.values().any(|claim| claim.content.displaced.iter().any(|displaced| displaced == uid))
+    }
+
     pub fn holds(&self, node: &str) -> bool {
         self.claims.get(node).is_some_and(|claim| claim.content.entry(&self.me).is_some())
     }

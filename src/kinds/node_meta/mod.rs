@@ -36,11 +36,10 @@ impl Kind for NodeMetaKind {
 
         let mut fleet = Fleet::observe(cx).await?;
         let is_applied = status.common.revision.as_ref() == Some(&revision);
-        fleet.has_lost_claims = is_applied
-            && status.matched_nodes > Some(0)
-            && !fleet.holds_any()
-            && !cx.has_new_retry()
-            && cx.has_finalizer();
+        // A node that has only been pending never had a claim of this resource.
+        let has_had_claims = status.synced_nodes > Some(0) || status.common.condition("Drifted").is_some();
+        fleet.has_lost_claims =
+            is_applied && has_had_claims && !fleet.holds_any() && !cx.has_new_retry() && cx.has_finalizer();
         if fleet.is_displaced() {
             let message = "A resource whose takeOverFrom names this one, or one of the same name in another Kubernetes cluster, has taken over. Deleting this one touches nothing";
             return Err(Reason::Conflict.because(message));
@@ -97,7 +96,8 @@ impl Kind for NodeMetaKind {
             return cx.orphan_regardless(released);
         }
         let fleet = Fleet::observe(cx).await?;
-        if fleet.is_displaced() || !fleet.holds_any() {
+        let is_asked_back = cx.may_write() && cx.is_asked_back(|uid| fleet.has_displaced(uid));
+        if fleet.is_displaced() || !fleet.holds_any() || is_asked_back {
             return fleet.abandon(true).await;
         }
         cx.clear_to_undo(WHAT)?;

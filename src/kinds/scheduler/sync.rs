@@ -120,6 +120,6 @@ pub async fn restore(cx: &mut ReconcileContext, claim: &mut Claimed<SchedulerCla
             return Err(Reason::Deleting.because(message).recheck_in(POLL));
         }
     }
-    cx.acted("Restored", "Put back the settings that were found before the first write");
+    cx.acted("Restored", "Put back the settings that its claim recorded when it was first made");
     Ok(())
 }

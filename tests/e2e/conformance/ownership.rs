@@ -47,6 +47,30 @@ fn every_kind_is_orphaned_adopted_and_taken_over_without_a_write() {
 }
 
 #[test]
+fn every_kind_passes_on_its_pause_and_is_handed_back_without_a_write() {
+    for_every_kind(|trial| {
+        let (old, new, paused_until) =
+            (&trial.resource("old"), &trial.resource("new"), "nomad-operator.dev/paused-until");
+        trial.put("old", 0, json!({}));
+        trial.wait_owner("old", 0);
+        let writes = trial.object_writes();
+
+        trial.annotate(old, paused_until, "2999-01-01T00:00:00Z");
+        trial.put("new", 1, json!({"takeOverFrom": {"name": "old"}}));
+        trial.wait_saying(new, "Suspended", "on the resource in takeOverFrom");
+        trial.put("new", 0, json!({"takeOverFrom": {"name": "old"}}));
+        trial.annotate(old, paused_until, Value::Null);
+        trial.wait_owner("new", 0);
+
+        trial.put("old", 0, json!({"takeOverFrom": {"name": "new"}}));
+        trial.wait(old, "Conflict");
+        trial.delete(new);
+        trial.wait_owner("old", 0);
+        assert_eq!(trial.object_writes(), writes);
+    });
+}
+
+#[test]
 fn every_kind_survives_a_replacement_a_restore_and_a_lost_claim_without_a_write() {
     for_every_kind(|mut trial| {
         let main = &trial.resource("main");
