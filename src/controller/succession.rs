@@ -102,7 +102,7 @@ impl ReconcileContext {
     /// Whether a resource that this one has displaced wants the object back. It may not take it from a
     /// holder, so the clean-up orphans the object for it.
     pub fn is_asked_back(&self, has_displaced: impl Fn(&str) -> bool) -> bool {
-        self.successor(|other| has_displaced(&other.uid) && !self.wants_another(other)).is_some()
+        self.may_write() && self.successor(|other| has_displaced(&other.uid) && !self.wants_another(other)).is_some()
     }
 
     /// A rename in one commit deletes this resource as it creates its successor, and the clean-up must not

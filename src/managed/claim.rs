@@ -200,7 +200,8 @@ impl<E: OwnerEntry> Claimed<E> {
             return Ok(false);
         }
         let ownership = self.entry.ownership();
-        if !is_orphaned && !(cx.may_write() && cx.is_asked_back(|uid| ownership.has_displaced(uid))) {
+        let is_asked_back = cx.is_asked_back(|uid| ownership.has_displaced(uid));
+        if !is_orphaned && !is_asked_back {
             cx.clear_to_undo(&self.target.what)?;
             // A successor may have taken over and turned Ready since the claim was read.
             let is_same = Claim::<Entries<E>>::read(&self.home, self.target.key.clone()).await?.index == self.index();
@@ -209,7 +210,7 @@ impl<E: OwnerEntry> Claimed<E> {
             // A successor that took over would be spared the adoption policy, and would keep the history.
             cx.require_no_successor(&self.target.what)?;
             let mut left = if E::OUTLIVES_OWNER { self.entry.clone() } else { E::default() };
-            left.ownership().orphan(cx.now);
+            left.ownership().orphan(cx.object.deleted_at.map(|_| cx.now));
             self.write(left).await?;
             cx.orphaned(&self.target.what);
         }

@@ -86,8 +86,10 @@ impl Ownership {
         self.holder.as_ref().map(|it| it.owner.clone()).or(self.orphaned.as_ref().map(|it| it.by.clone()))
     }
 
-    pub fn orphan(&mut self, now: Timestamp) {
-        self.orphaned = self.holder.take().map(|holder| Orphaned { by: holder.owner, at: now.as_second() });
+    /// `leaves_at` is the time, if the holder is being deleted. One that stays has no successor to wait for.
+    pub fn orphan(&mut self, leaves_at: Option<Timestamp>) {
+        self.orphaned =
+            self.holder.take().zip(leaves_at).map(|(holder, at)| Orphaned { by: holder.owner, at: at.as_second() });
     }
 
     pub fn take(&mut self, me: &Holder) {
@@ -141,7 +143,7 @@ mod tests {
         ] {
             let mut ownership = Ownership::default();
             ownership.take(&holder("a", "1"));
-            ownership.orphan(Timestamp::now() - std::time::Duration::from_secs(age));
+            ownership.orphan(Some(Timestamp::now() - std::time::Duration::from_secs(age)));
             assert_eq!(ownership.standing(&holder("b", "2"), predecessor, "x"), Ok(expected));
         }
     }

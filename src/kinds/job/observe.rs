@@ -6,7 +6,7 @@ use super::canonical::exact_digest;
 use super::comparison::JobComparison;
 use super::counts::Counts;
 use super::earlier::EarlierJob;
-use super::record::{JobClaim, merge, target};
+use super::record::{JobClaim, Record, merge, target};
 use super::{Memory, remove};
 use crate::api::{Result, annotation};
 use crate::connection::Connected;
@@ -120,8 +120,9 @@ pub async fn read(
         let is_as_applied = |live| applied.exact == Some(exact_digest(live, policy));
         job.live.as_ref().map_or(applied.down, |live| live.is_stopped() || is_as_applied(live))
     };
-    if let Some(applied) = applied.filter(is_ours).filter(|_| claim.index() == 0 && !is_batch) {
-        (job.record, job.is_owned) = (Some(applied.record(revision, job.live.as_ref(), policy)), true);
+    if let Some(applied) = applied.filter(is_ours).filter(|it| claim.index() == 0 && (!is_batch || it.stopped)) {
+        let record = Record { runs_once: is_batch, ..applied.record(revision, job.live.as_ref(), policy) };
+        (job.record, job.is_owned) = (Some(record), true);
     }
 
     let last_retry = status.applied.as_ref().and_then(|applied| applied.retry.as_ref());

@@ -96,8 +96,7 @@ impl Kind for NodeMetaKind {
             return cx.orphan_regardless(released);
         }
         let fleet = Fleet::observe(cx).await?;
-        let is_asked_back = cx.may_write() && cx.is_asked_back(|uid| fleet.has_displaced(uid));
-        if fleet.is_displaced() || !fleet.holds_any() || is_asked_back {
+        if fleet.is_displaced() || !fleet.holds_any() || cx.is_asked_back(|uid| fleet.has_displaced(uid)) {
             return fleet.abandon(true).await;
         }
         cx.clear_to_undo(WHAT)?;
