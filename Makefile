@@ -4,16 +4,24 @@ WITH := scripts/with-tools.sh
 THREADS ?= 5
 TEST = $(WITH) $(SERVERS) kube-controller-manager nomad-1.9.7 nomad-1.11.3 helm lua -- cargo test --locked
 # These have targets of their own.
-APART := --skip cluster_long:: --skip upgrade::
+APART := --skip cluster_long:: --skip upgrade:: --skip robustness::
 
-.PHONY: demo test test-cluster test-upgrade lint test-alerts test-old-nomad soak bench generate
+.PHONY: demo test test-histories test-cluster test-upgrade lint test-alerts test-old-nomad soak bench generate
 
 demo:
 	@$(WITH) $(SERVERS) -- cargo build --locked --bin nomad-operator --example demo
 	@$(WITH) $(SERVERS) -- cargo run --locked --quiet --example demo
 
+# The servers are Go programs, which then spend less time collecting garbage.
+test test-histories test-cluster test-upgrade test-old-nomad soak: export GOGC ?= 300
+
 test: lint
 	$(TEST) -- --test-threads=$(THREADS) $(APART) $(ONLY)
+	$(if $(ONLY),,$(MAKE) test-histories)
+
+# Random histories. They keep two cores busy, so they run after the other tests and not among them.
+test-histories:
+	$(TEST) --test e2e -- --test-threads=2 --nocapture $(or $(ONLY),robustness::)
 
 # Every NomadCluster test. `test` leaves out the long ones.
 test-cluster:
@@ -46,6 +54,7 @@ soak:
 	done
 	KILLS=all $(TEST) --test e2e -- --test-threads=1 conformance::kills
 	EDITS=all $(TEST) --test e2e -- --test-threads=2 --nocapture oracle::
+	STEPS=100000 JOBS=150 ROUNDS=40 $(TEST) --release --test e2e -- --nocapture robustness::random
 
 bench:
 	@$(WITH) $(SERVERS) -- cargo build --locked --release --bin nomad-operator --example bench

@@ -62,6 +62,13 @@ pub struct Agent {
     command: Command,
 }
 
+impl Agent {
+    pub fn restart(&mut self, sandbox: &Sandbox) {
+        self.process.kill();
+        self.process = sandbox.spawn(&self.name, &mut self.command);
+    }
+}
+
 pub struct Nomad {
     /// The first server's.
     pub url: String,
@@ -271,8 +278,7 @@ impl Nomad {
     /// Starts the agent again, killing it first if it runs.
     pub fn restart(&mut self, name: &str) {
         let agent = self.agents.iter_mut().find(|agent| agent.name == name).expect("an agent of that name");
-        agent.process.kill();
-        agent.process = self.sandbox.spawn(name, &mut agent.command);
+        agent.restart(&self.sandbox);
     }
 
     pub fn request(&self, method: Method, url: &str) -> reqwest::blocking::RequestBuilder {

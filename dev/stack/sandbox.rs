@@ -36,6 +36,8 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        // A long run trades memory for the time that Go's servers spend collecting garbage.
+        command.envs(std::env::var_os("GOGC").map(|percent| ("GOGC", percent)));
         command
             .env("HOME", &self.dir)
             .env("TMPDIR", &self.dir)

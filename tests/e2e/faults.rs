@@ -7,10 +7,6 @@ use crate::stack::sandbox::signal;
 use crate::support::proxy::{Action, Proxy, is_write};
 use crate::support::*;
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().expect(name))
-}
-
 /// Workloads that no fault may disturb, and the checks that hold after every run.
 struct Bystanders(Value);
 
@@ -114,7 +110,7 @@ fn a_kill_before_or_after_any_write_loses_nothing() {
 
 #[test]
 fn bad_replies_at_random_lose_nothing() {
-    let seed = setting("SEED", 1);
+    let seed = setting("SEED", 1) as u64;
     // The resync interval also caps the backoff, which a run of bad luck would make very long.
     let mut world = World::with(Options::default(), |_, command| _ = command.arg("--resync-interval=1s"));
     let bystanders = Bystanders::start(&world);
@@ -224,7 +220,7 @@ fn changes_are_caught_after_a_dropped_stream_a_full_buffer_and_a_restore() {
 #[test]
 fn a_connection_that_hangs_holds_up_no_other_and_comes_back_without_a_stampede() {
     const AT_ONCE: usize = 4;
-    let jobs = setting("HUNG_JOBS", 60) as usize;
+    let jobs = setting("HUNG_JOBS", 60);
     let world = World::with(Options { client: false, ..Options::default() }, |_, command| {
         _ = command.arg(format!("--concurrency={AT_ONCE}"))
     });

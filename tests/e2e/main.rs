@@ -42,6 +42,7 @@ mod ownership;
 mod periodic;
 mod plan;
 mod refusals;
+mod robustness;
 mod rollouts;
 mod scheduler;
 mod settling;

@@ -108,7 +108,7 @@ fn sources_come_from_the_input_first_and_no_value_of_a_secret_is_shown() {
     let fed = |job_of: &Job| job(job_of, json!({"variablesFrom": from}));
     let variable = manifest("NomadVariable", "app", json!({"itemsFrom": from, "items": {"plain": "1"}}));
     world.secret("app", json!({"v": MARKER}));
-    [fed(&web("one")), variable.clone()].into_iter().for_each(|it| world.try_apply(it).unwrap());
+    [fed(&web("one")), variable.clone()].into_iter().for_each(|it| drop(world.try_apply(it).unwrap()));
     world.wait("web", "Healthy");
     world.wait("NomadVariable/app", "Synced");
 

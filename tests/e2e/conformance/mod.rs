@@ -20,14 +20,21 @@ pub struct Subject {
     /// The policy under which a deletion undoes the resource's work, if there is one.
     pub undo: Option<&'static str>,
     /// It has `adoptionPolicy`. The other kinds manage something that always exists.
-    can_refuse_adoption: bool,
+    pub can_refuse_adoption: bool,
     /// It looks for drift so seldom that the test asks it to.
-    is_slow_to_notice: bool,
+    pub is_slow_to_notice: bool,
     /// All regions of a federation share what it manages.
     is_federated: bool,
     pub read: fn(&Nomad) -> Value,
     /// Changes the value behind the operator's back.
-    disturb: fn(&Nomad),
+    pub disturb: fn(&Nomad),
+}
+
+impl Subject {
+    /// The Nomad that it needs.
+    pub fn options(&self) -> Options {
+        Options { acl: true, client: self.kind == "NomadNodeMeta", ..Options::default() }
+    }
 }
 
 pub static KINDS: [Subject; 8] = [
@@ -170,8 +177,7 @@ impl Trial {
     fn new(subject: &'static Subject, flags: &[&str]) -> Self {
         let namespace = Namespace::new();
         let (kube_proxy, kubeconfig) = namespace.proxied_kubeconfig();
-        let options = Options { acl: true, client: subject.kind == "NomadNodeMeta", ..Options::default() };
-        let world = World::in_namespace(namespace, options, |nomad, command| {
+        let world = World::in_namespace(namespace, subject.options(), |nomad, command| {
             command.env("NOMAD_TOKEN", nomad.token.as_ref().unwrap()).env("KUBECONFIG", kubeconfig).args(flags);
         });
         Self { subject, kube_proxy, specs: (subject.specs)(&world), untouched: (subject.read)(&world.nomad), world }

@@ -46,6 +46,10 @@ impl Audit {
         Self(seen)
     }
 
+    pub fn take(&self) -> Vec<Value> {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+
     pub fn history(&self, namespace: &str) -> Vec<Value> {
         self.0.lock().unwrap().iter().filter(|object| object["metadata"]["namespace"] == namespace).cloned().collect()
     }
@@ -58,7 +62,7 @@ pub fn check(object: &Value) {
     }
 }
 
-fn check_rules(object: &Value) -> Result<(), &'static str> {
+pub fn check_rules(object: &Value) -> Result<(), &'static str> {
     let require = |holds: bool, rule| if holds { Ok(()) } else { Err(rule) };
     let status = &object["status"];
     let observed = status["observedGeneration"].as_i64().ok_or("observedGeneration is always there")?;

@@ -8,6 +8,7 @@ pub mod node;
 pub mod provisioned;
 pub mod proxy;
 
+pub use audit::check_rules;
 pub use jobspec::Job;
 pub use namespace::{Namespace, condition, message, reason};
 pub use reqwest::Method;
@@ -53,6 +54,11 @@ impl Cluster {
 
     pub fn of(kube: Kube) -> Arc<Self> {
         Arc::new(Self { audit: Audit::start(&kube), kube })
+    }
+
+    /// Every state that any resource has been in since the last call, for a run that is too long to keep them all.
+    pub fn take_history(&self) -> Vec<Value> {
+        self.audit.take()
     }
 }
 
@@ -317,6 +323,11 @@ impl Drop for World {
             assert!(!self.operator.process.log().contains("panicked"), "{}", self.operator.process.log());
         }
     }
+}
+
+/// A number that the environment may change, as `make soak` does.
+pub fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
 pub fn repository(path: &str) -> PathBuf {

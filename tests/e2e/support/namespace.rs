@@ -72,7 +72,7 @@ impl Namespace {
     }
 
     /// Server-side apply, as GitOps tools do it.
-    pub fn try_apply(&self, mut object: Value) -> Result<(), String> {
+    pub fn try_apply(&self, mut object: Value) -> Result<Value, String> {
         let kind = object["kind"].as_str().unwrap().to_owned();
         object["apiVersion"] = json!(api_version(&kind));
         let path = self.path(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
@@ -82,7 +82,8 @@ impl Namespace {
             .request(Method::PATCH, &format!("{path}?fieldManager=git&force=true&fieldValidation=Strict"));
         let response =
             request.header("Content-Type", "application/apply-patch+yaml").body(object.to_string()).send().unwrap();
-        if response.status().is_success() { Ok(()) } else { Err(response.text().unwrap()) }
+        let (status, text) = (response.status(), response.text().unwrap());
+        if status.is_success() { Ok(serde_json::from_str(&text).unwrap()) } else { Err(text) }
     }
 
     #[track_caller]
