@@ -8,7 +8,7 @@ use kube::runtime::watcher::Event;
 use parking_lot::RwLock;
 
 use super::{Object, Wire};
-use crate::api::{CLUSTER_KIND, CommonSpec, CommonStatus, connection};
+use crate::api::{CLUSTER_KIND, CommonSpec, CommonStatus, annotation, connection};
 use crate::workqueue::{Hub, Key, Priority, Topic, fingerprint};
 
 pub struct Store {
@@ -94,8 +94,11 @@ impl Store {
         let queue = &self.hub.queue;
         match old {
             Some(old) if old.request() == new.request() => {
-                // During a reconcile this is the echo of its own write.
-                if old.bookkeeping() != new.bookkeeping() && !queue.is_running(key) {
+                // During a reconcile this is the echo of its own write, unless it is `kubectl replace`.
+                let has_inventory = |object: &Object| object.annotation(annotation::INVENTORY).is_some();
+                let is_stripped =
+                    new.finalizers.len() < old.finalizers.len() || has_inventory(&old) && !has_inventory(&new);
+                if is_stripped || old.bookkeeping() != new.bookkeeping() && !queue.is_running(key) {
                     queue.wake(key, Priority::Resync);
                 }
             }

@@ -110,3 +110,24 @@ fn jobs_are_cleaned_up_after_their_connection_has_gone_or_say_how_to_orphan() {
     world.wait_gone("second");
     assert_eq!(world.job("second")["Stop"], false);
 }
+
+#[test]
+fn a_replacement_in_the_middle_of_a_reconcile_gets_the_finalizer_back() {
+    let world = World::with(SERVER_ONLY, |_, _| {});
+    world.deploy(&Job::idle("web"), json!({}));
+    world.reconcile("web");
+
+    // Both sides wait here, first for the reconcile to begin and then for the replacement to end.
+    let meeting = std::sync::Arc::new(std::sync::Barrier::new(2));
+    let in_proxy = meeting.clone();
+    world.proxy.once("GET /v1/job/web?", move || {
+        in_proxy.wait();
+        in_proxy.wait();
+        proxy::Action::Forward
+    });
+    world.annotate("web", "reconcile.fluxcd.io/requestedAt", "now");
+    meeting.wait();
+    world.patch("web", json!({"metadata": {"finalizers": null, "annotations": {"nomad-operator.dev/holdings": null}}}));
+    meeting.wait();
+    world.wait_for("web", "the finalizer", |it| it["metadata"]["finalizers"].is_array());
+}

@@ -4,6 +4,7 @@
 
 use super::api::{JobStatus, PlanStatus, RemovalPolicy, RerunPolicy};
 use super::comparison::JobComparison;
+use super::counts::Counts;
 use super::observe::{JobReconciler, read};
 use super::plan::Step;
 use super::record::{JobClaim, Record, target};
@@ -111,8 +112,12 @@ impl JobReconciler<'_> {
         self.job.access.require_namespace(&key.namespace)?;
         let mut claim = Claimed::<JobClaim>::read(self.job.access, target(key)).await?;
         claim.select(&self.cx.holder(), self.cx.predecessor().as_deref(), |_| true)?;
-        if claim.standing == Standing::TakingOver && self.cx.may_write() {
-            claim.store(self.cx, claim.entry.clone()).await?;
+        // The status is about to turn to the new job, and a way back to this one needs its last scale.
+        let applied = self.status.applied.as_ref().filter(|_| self.status.job_key().as_ref() == Some(key));
+        let counts = Counts::merge(applied.map_or(&[], |applied| &applied.counts), &claim.entry.counts);
+        let is_news = claim.standing == Standing::Held && counts != claim.entry.counts;
+        if (claim.standing == Standing::TakingOver || is_news) && self.cx.may_write() {
+            claim.store(self.cx, JobClaim { counts, ..claim.entry.clone() }).await?;
         }
         Ok((claim.standing != Standing::Unowned).then_some(claim.entry))
     }

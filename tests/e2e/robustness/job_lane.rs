@@ -190,7 +190,13 @@ impl<'a> JobLane<'a> {
     fn check_tasks(&self, id: &str, slot: &Slot) -> Result<(), Miss> {
         let Some(job) = slot.job.filter(|_| self.model.shape != Shape::Idle) else { return Ok(()) };
         let (live, wanted) = (self.live_allocations(id), self.model.tasks_of(&job));
-        let running = live.iter().filter(|it| it["ClientStatus"] == "running" && it["DesiredStatus"] == "run").count();
+        // On probation the reason does not say whether a rollout has ended.
+        let is_current = |it: &&Value| !slot.is_on_probation || it["JobVersion"] == self.jobs[id]["Version"];
+        let running = live
+            .iter()
+            .filter(is_current)
+            .filter(|it| it["ClientStatus"] == "running" && it["DesiredStatus"] == "run")
+            .count();
         let is_excused = job.may_lack_a_task && running < wanted;
         require(live.len() == running && (running == wanted || is_excused), Converges, || {
             format!("job {id} should have {wanted} allocations running, and has {running} of {}", live.len())

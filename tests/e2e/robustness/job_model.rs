@@ -66,7 +66,7 @@ struct Applied {
 pub struct Slot {
     pub job: Option<Job>,
     pub is_owned: bool,
-    /// A task has died, so the resource may be `Degraded` for a while after it runs again.
+    /// A task has died, so the resource may not be Ready for a while after it runs again.
     pub is_on_probation: bool,
     /// How many versions of the job the round may make.
     pub versions: u64,
@@ -354,7 +354,7 @@ impl Model {
             _ if applied.ending.is_some() => not_ready(&["RolledBack"]),
             Some(job) if job.has_canary => not_ready(&["AwaitingPromotion"]),
             Some(job) if self.shape == Shape::Idle && job.count > 0 => not_ready(&["PlacementBlocked"]),
-            _ if slot.is_on_probation => (Expected::OneOf(vec!["Healthy", "Degraded"]), true),
+            _ if slot.is_on_probation => (Expected::OneOf(vec!["Healthy", "Degraded", "Deploying"]), true),
             _ => (Expected::reason("Healthy"), true),
         }
     }
