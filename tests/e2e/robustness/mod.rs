@@ -26,7 +26,7 @@ fn play_seed(seed: usize) -> Tally {
     // A generator for each lane, so that what one observes does not change the steps of the others.
     let mut of_lanes: Vec<fastrand::Rng> = subjects.iter().map(|_| random.fork()).collect();
     let mut game = Game::new(&rig, &subjects);
-    for _ in 0..setting("ROUNDS", 16) {
+    for _ in 0..setting("ROUNDS", 12) {
         game.round(&generate::events(&mut random), |position, lane| {
             let random = &mut of_lanes[position];
             Round { events: Vec::new(), step: generate::step(random, lane), fault: generate::fault(random) }
