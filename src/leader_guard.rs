@@ -22,4 +22,9 @@ impl LeaderGuard {
     pub fn is_open(&self) -> bool {
         self.0.lock().is_none_or(|deadline| Instant::now() < deadline)
     }
+
+    /// The error is the message for a write that is refused.
+    pub fn check(&self) -> Result<(), String> {
+        self.is_open().then_some(()).ok_or_else(|| "this replica is no longer the leader".to_owned())
+    }
 }

@@ -88,6 +88,12 @@ pub enum RestorePolicy {
     Restore,
 }
 
+impl RestorePolicy {
+    pub fn restore() -> Self {
+        Self::Restore
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Plan {
     /// What differs, without the values. A very long list is cut short.

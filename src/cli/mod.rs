@@ -59,7 +59,6 @@ pub fn main() -> ExitCode {
     let matches = Command::command().bin_name(plugin::program()).get_matches_from(args);
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Plugin(command) => {
-            let printable = |error| anyhow::anyhow!(crate::text::printable(&format!("{error:#}")));
             return block_on(plugin::main(command)).unwrap_or_else(|error| fail(&printable(error), 1));
         }
         Command::Plan(args) => return block_on(plan::main(args)).unwrap_or_else(|error| fail(&error, plan::ERROR)),
@@ -75,10 +74,15 @@ pub fn main() -> ExitCode {
         Command::Crds(args) => crds::main(&args),
         Command::Debug(args) => block_on(debug::main(args)),
         Command::Snapshot(command) => block_on(snapshot::main(command)),
-        Command::Upgrade(args) => block_on(upgrade::main(*args)),
+        Command::Upgrade(args) => block_on(upgrade::main(&args)).map_err(printable),
         Command::Keygen => output::print(&format!("{}\n", GossipKey::generate().expose())),
     };
     result.map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+}
+
+/// For an error that quotes names which others chose.
+fn printable(error: anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!(crate::text::printable(&format!("{error:#}")))
 }
 
 fn fail(error: &anyhow::Error, code: u8) -> ExitCode {

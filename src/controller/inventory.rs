@@ -151,8 +151,7 @@ impl ReconcileContext {
     }
 
     pub fn require_leader(&self) -> std::result::Result<(), k8s::Error> {
-        let lapsed = || k8s::Error::Other("this replica is no longer the leader".to_owned());
-        self.controller.shared.leader_guard.is_open().then_some(()).ok_or_else(lapsed)
+        self.controller.shared.leader_guard.check().map_err(k8s::Error::Other)
     }
 
     /// Ends a clean-up under `deletionPolicy: Orphan`, given how releasing the claims went. It is

@@ -83,6 +83,10 @@ impl SourceKey {
         Reason::SourceNotFound.because(format!("{self} does not exist; create it, or correct the name"))
     }
 
+    pub fn missing_key(&self, key: &str) -> Outcome {
+        Reason::SourceNotFound.because(format!("{self} has no key {key:?}; add it"))
+    }
+
     /// The name goes into a URL's path.
     fn is_valid(&self) -> bool {
         self.name.starts_with(|c: char| c.is_ascii_alphanumeric())

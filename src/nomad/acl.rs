@@ -111,13 +111,9 @@ impl Token {
 impl Client {
     /// Fails unless the token has read-job in every namespace. A list of allocations leaves out the others in silence.
     pub async fn require_all_jobs(&self) -> Result<()> {
-        if !self.has_acls().await? {
+        let Some(token) = self.token_in_force().await?.filter(|token| token["Type"] != "management") else {
             return Ok(());
-        }
-        let token = self.own_token().await?;
-        if token["Type"] == "management" {
-            return Ok(());
-        }
+        };
         let read = async |route: &str, name: &Value, absent| {
             let path = format!("acl/{route}/{}", segment(name.as_str().unwrap_or_default()));
             Ok(self.get("acl.own", path, "a valid token").json_unless::<Value>(absent).await?.unwrap_or_default())

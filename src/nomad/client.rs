@@ -291,8 +291,8 @@ impl Call<'_> {
     }
 
     async fn attempt(&self, endpoint: &Endpoint) -> Result<Response> {
-        if self.writes && !self.client.inner.leader_guard.is_open() {
-            return Err(Error::Unreachable("this replica is no longer the leader".to_owned()));
+        if self.writes {
+            self.client.inner.leader_guard.check().map_err(Error::Unreachable)?;
         }
         let url = format!("{}/v1/{}", endpoint.base.as_str().trim_end_matches('/'), self.path);
         let mut request = endpoint.http.request(self.method.clone(), url).query(&self.query);

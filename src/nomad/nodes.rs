@@ -69,7 +69,11 @@ impl NodeStub {
 
     /// Its last drain is one of [`Client::drain_node`], and not a person's.
     pub fn was_drained_for_roll(&self) -> bool {
-        self.last_drain.meta.get("message").is_some_and(|message| message == OWN_DRAIN)
+        self.was_drained_with(OWN_DRAIN)
+    }
+
+    pub fn was_drained_with(&self, message: &str) -> bool {
+        self.last_drain.meta.get("message").is_some_and(|it| it == message)
     }
 
     pub fn has_driver(&self, name: &str) -> bool {

@@ -43,11 +43,18 @@ impl Client {
         }
     }
 
-    pub async fn has_acls(&self) -> Result<bool> {
+    /// `None` if ACLs are off.
+    pub async fn token_in_force(&self) -> Result<Option<Value>> {
         match self.own_token().await {
-            Err(Error::AclDisabled) => Ok(false),
+            Err(Error::AclDisabled) => Ok(None),
+            token => Ok(Some(token?).filter(|token| token["AccessorID"] != "acls-disabled")),
+        }
+    }
+
+    pub async fn has_acls(&self) -> Result<bool> {
+        match self.token_in_force().await {
             Err(Error::Denied(_)) => Ok(true),
-            token => Ok(token?["AccessorID"] != "acls-disabled"),
+            token => Ok(token?.is_some()),
         }
     }
 

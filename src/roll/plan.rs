@@ -3,6 +3,9 @@
 use super::Role::{self, Client, Server};
 use super::{Host, Member, Observed, Step};
 
+/// How often a step may hand leadership over. A server that cannot lead gives the post straight back.
+pub const MAX_HANDOVERS: u8 = 3;
+
 #[derive(Debug, PartialEq)]
 pub enum Move {
     /// Record what runs, and make the member a step.

@@ -17,8 +17,11 @@ pub struct Expected {
     pub keeps_tasks: bool,
 }
 
+/// What a step can stop at. `Drain` and `Command` come before [`verify`], and are the caller's to report.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Check {
+    Drain,
+    Command,
     Health,
     Version,
     RaftLog,

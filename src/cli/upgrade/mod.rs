@@ -117,11 +117,7 @@ fn say(line: &str) {
     let _ = print(&format!("{} {}\n", Timestamp::now().strftime("%H:%M:%S"), crate::text::printable(line)));
 }
 
-pub async fn main(args: Args) -> anyhow::Result<()> {
-    upgrade(&args).await.map_err(|error| anyhow::anyhow!(crate::text::printable(&format!("{error:#}"))))
-}
-
-async fn upgrade(args: &Args) -> anyhow::Result<()> {
+pub async fn main(args: &Args) -> anyhow::Result<()> {
     let recipients = args.encryption.recipients()?;
     let mut fleet = Fleet::discover(args).await?;
     if args.dry_run {

@@ -15,21 +15,18 @@ pub fn outdated(observed: &Observed, wanted: Version) -> impl Iterator<Item = &M
     ROLES.into_iter().flat_map(|role| &observed.members[role]).filter(move |member| is_outdated(member, wanted))
 }
 
-fn is_begun(progress: &Progress, member: &Member) -> bool {
-    progress.steps.iter().any(|begun| begun.id == member.host.id)
-}
-
 /// The members in the order of the upgrade.
 pub fn table(observed: &Observed, progress: &Progress, args: &Args) -> String {
     let (mut rows, mut turn) = (vec![["ORDER", "ROLE", "NAME", "ADDRESS", "VERSION", "HEALTH"].map(str::to_owned)], 0);
     for role in ROLES {
         let is_leader = |ordinal| role == Role::Server && observed.leader == Some(ordinal);
         let mut members: Vec<(usize, &Member)> = observed.members[role].iter().enumerate().collect();
-        members.sort_by_key(|(ordinal, member)| (!is_begun(progress, member), is_leader(*ordinal)));
+        members.sort_by_key(|(ordinal, member)| (!progress.has_begun(&member.host.id), is_leader(*ordinal)));
         for (ordinal, member) in members {
             let is_server_too = role == Role::Client
                 && observed.members.servers.iter().any(|it| it.own_node.as_ref() == Some(&member.host.id));
-            let is_due = !is_server_too && (member.version != Some(args.version) || is_begun(progress, member));
+            let is_due =
+                !is_server_too && (member.version != Some(args.version) || progress.has_begun(&member.host.id));
             turn += usize::from(is_due);
             rows.push([
                 if is_due { turn.to_string() } else { "-".to_owned() },
@@ -80,7 +77,7 @@ pub fn refusal(observed: &Observed, progress: &Progress, args: &Args) -> Option<
 pub fn ailment(observed: &Observed, progress: &Progress) -> Option<String> {
     let (servers, clients) = (&observed.members.servers, &observed.members.clients);
     // A member at which a run has stopped is what this one is to mend.
-    let ails = |member: &&Member| member.trouble.is_some() && !is_begun(progress, member);
+    let ails = |member: &&Member| member.trouble.is_some() && !progress.has_begun(&member.host.id);
     if let Some(server) = servers.iter().filter(ails).min_by_key(|server| server.client.is_some()) {
         let hint = match server.client {
             Some(_) => "",

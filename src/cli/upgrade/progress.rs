@@ -67,6 +67,10 @@ impl Progress {
         claim.write(client, self.clone()).await
     }
 
+    pub fn has_begun(&self, id: &str) -> bool {
+        self.steps.iter().any(|begun| begun.id == id)
+    }
+
     /// Settles which members the run is about.
     pub async fn observe_at_start(&mut self, fleet: &mut Fleet, args: &Args) -> anyhow::Result<Observed> {
         if args.start_over {
@@ -79,10 +83,9 @@ impl Progress {
         fleet.servers.clone_from(&self.servers);
         fleet.check_addresses()?;
         let observed = fleet.observe().await;
-        let is_begun = |id: &String| self.steps.iter().any(|begun| begun.id == *id);
         let down = observed.nodes.iter().filter(|node| node.is_down());
         let left_out =
-            down.filter(|node| args.skip_down_clients || is_replaced(node, &observed) && !is_begun(&node.id));
+            down.filter(|node| args.skip_down_clients || is_replaced(node, &observed) && !self.has_begun(&node.id));
         fleet.left_out = left_out.map(|node| node.id.clone()).collect();
         Ok(if fleet.left_out.is_empty() { observed } else { fleet.observe().await })
     }

@@ -16,7 +16,7 @@ use crate::api::duration;
 use crate::cli::output::progress as spinner;
 use crate::nomad::nodes::NodeStub;
 use crate::nomad::{self, Client};
-use crate::roll::plan::{self, Move};
+use crate::roll::plan::{self, MAX_HANDOVERS, Move};
 use crate::roll::verify::{self, Check, Expected, Unmet};
 use crate::roll::{Host, Role, Step, room, workloads};
 use crate::text::printable;
@@ -28,8 +28,6 @@ const REMINDER: Duration = Duration::from_secs(30);
 const PROBATION: Duration = Duration::from_secs(5);
 /// How long a member that a killed run has left unwell may take to start, before its command is run again.
 const GRACE: Duration = Duration::from_secs(60);
-/// A server that cannot lead gives the post straight back.
-const MAX_HANDOVERS: u8 = 3;
 
 pub struct Run<'a> {
     args: &'a Args,
@@ -65,20 +63,19 @@ impl Turn {
 /// Why a step does not move.
 enum Halt {
     /// It fails once it has lasted for the time-out.
-    Wait(&'static str, String),
-    Fail(&'static str, String),
+    Wait(Check, String),
+    Fail(Check, String),
     Fatal(anyhow::Error),
 }
 
-const HEALTH: &str = "health";
-const COMMAND: &str = "command";
-const DRAIN: &str = "drain";
 /// The checks that compare with the time before. What they have reported once is accepted by the next run.
 const OF_WORKLOADS: [Check; 3] = [Check::Clients, Check::Metadata, Check::Allocations];
 
 fn name_of(check: Check) -> &'static str {
     match check {
-        Check::Health => HEALTH,
+        Check::Drain => "drain",
+        Check::Command => "command",
+        Check::Health => "health",
         Check::Version => "version",
         Check::RaftLog => "Raft log",
         Check::Clients => "clients",
@@ -89,15 +86,19 @@ fn name_of(check: Check) -> &'static str {
 
 impl From<nomad::Error> for Halt {
     fn from(error: nomad::Error) -> Self {
-        if error.is_outage() { Self::Wait(HEALTH, error.to_string()) } else { Self::Fail(HEALTH, error.to_string()) }
+        if error.is_outage() {
+            Self::Wait(Check::Health, error.to_string())
+        } else {
+            Self::Fail(Check::Health, error.to_string())
+        }
     }
 }
 
 impl From<Unmet> for Halt {
     fn from(unmet: Unmet) -> Self {
         match unmet {
-            Unmet::Pending(check, what) => Self::Wait(name_of(check), what),
-            Unmet::Failed(check, what) => Self::Fail(name_of(check), what),
+            Unmet::Pending(check, what) => Self::Wait(check, what),
+            Unmet::Failed(check, what) => Self::Fail(check, what),
             Unmet::Unread(error) => error.into(),
         }
     }
@@ -105,7 +106,7 @@ impl From<Unmet> for Halt {
 
 fn leader(observed: &Observed) -> Result<&Client, Halt> {
     let why = || observed.trouble(Role::Server, None).unwrap_or_else(|| "there is no leader".to_owned());
-    observed.leader_client().ok_or_else(|| Halt::Wait(HEALTH, why()))
+    observed.leader_client().ok_or_else(|| Halt::Wait(Check::Health, why()))
 }
 
 impl<'a> Run<'a> {
@@ -176,7 +177,7 @@ impl<'a> Run<'a> {
 
     /// It also proves that the lock is still held, so it comes before each act.
     async fn save(&mut self) -> Result<(), Halt> {
-        let unsaved = |outcome| Halt::Wait(HEALTH, format!("the progress cannot be stored: {outcome}"));
+        let unsaved = |outcome| Halt::Wait(Check::Health, format!("the progress cannot be stored: {outcome}"));
         self.lock.renew().await.map_err(|lapse| match lapse {
             Lapse::Lost(error) => Halt::Fatal(error),
             Lapse::Unwritten(outcome) => unsaved(outcome),
@@ -189,10 +190,10 @@ impl<'a> Run<'a> {
         let (version, client) = (self.args.version, leader(observed)?);
         if self.progress.steps.is_empty() && outdated(observed, version).next().is_none() {
             let trouble = observed.trouble(Role::Server, None).or_else(|| observed.trouble(Role::Client, None));
-            trouble.map_or(Ok(()), |trouble| Err(Halt::Wait(HEALTH, trouble)))?;
+            trouble.map_or(Ok(()), |trouble| Err(Halt::Wait(Check::Health, trouble)))?;
             let mut all = observed.members.servers.iter().chain(&observed.members.clients);
             if let Some(other) = all.find(|member| member.version != Some(version)) {
-                return Err(Halt::Fail(name_of(Check::Version), format!("{} does not run {version}", other.name)));
+                return Err(Halt::Fail(Check::Version, format!("{} does not run {version}", other.name)));
             }
             self.progress = Progress::default();
             return self.save().await.map(|()| true);
@@ -202,15 +203,17 @@ impl<'a> Run<'a> {
         let (role, at_once) =
             if are_servers_done { (Role::Client, self.args.parallel.into()) } else { (Role::Server, 1) };
         while self.progress.steps.len() < at_once && self.mending.is_empty() {
-            let is_due = |member: &Member| {
-                is_outdated(member, version) && self.progress.steps.iter().all(|begun| begun.id != member.host.id)
-            };
+            let is_due = |member: &Member| is_outdated(member, version) && !self.progress.has_begun(&member.host.id);
             let due =
                 observed.members[role].iter().enumerate().filter(|(_, it)| is_due(it)).map(|(ordinal, _)| ordinal);
             let ordinal = match plan::begin(observed, role, due) {
                 Some(Move::Begin(_, ordinal)) => ordinal,
-                Some(Move::Wait(what)) => return Err(Halt::Wait(HEALTH, what)),
-                _ => return observed.trouble(Role::Server, None).map_or(Ok(false), |it| Err(Halt::Wait(HEALTH, it))),
+                Some(Move::Wait(what)) => return Err(Halt::Wait(Check::Health, what)),
+                _ => {
+                    return observed
+                        .trouble(Role::Server, None)
+                        .map_or(Ok(false), |it| Err(Halt::Wait(Check::Health, it)));
+                }
             };
             let begun = record(client, observed, role, ordinal).await?;
             self.progress.steps.push(begun);
@@ -262,7 +265,7 @@ impl<'a> Run<'a> {
             Move::Wait(_) if member.node.as_ref().is_some_and(|node| node.drain) => {
                 self.await_drain(client, member).await
             }
-            Move::Wait(what) => Err(Halt::Wait(HEALTH, what)),
+            Move::Wait(what) => Err(Halt::Wait(Check::Health, what)),
             Move::HandOver { to } => self.hand_over(observed, id, to).await,
             Move::Drain(_) => self.drain(observed, id, ordinal).await,
             Move::Replace(..) | Move::Begin(..) => self.run_command(observed, id, step).await,
@@ -273,13 +276,14 @@ impl<'a> Run<'a> {
     fn await_command(&mut self, id: &str, name: &str) -> Result<(), Halt> {
         let turn = self.turn(id);
         let Some(child) = &mut turn.child else { return Ok(()) };
-        let status = child.try_wait().map_err(|error| Halt::Fail(COMMAND, error.to_string()))?;
-        let status = status.ok_or_else(|| Halt::Wait(COMMAND, format!("the command for {name} is still running")))?;
+        let status = child.try_wait().map_err(|error| Halt::Fail(Check::Command, error.to_string()))?;
+        let status =
+            status.ok_or_else(|| Halt::Wait(Check::Command, format!("the command for {name} is still running")))?;
         (turn.child, turn.since) = (None, Instant::now());
         match status.success() {
             // The last look may be from before its end.
-            true => Err(Halt::Wait(HEALTH, format!("{name} is being checked"))),
-            false => Err(Halt::Fail(COMMAND, format!("the command for {name} ended with {status}"))),
+            true => Err(Halt::Wait(Check::Health, format!("{name} is being checked"))),
+            false => Err(Halt::Fail(Check::Command, format!("the command for {name} ended with {status}"))),
         }
     }
 
@@ -293,9 +297,10 @@ impl<'a> Run<'a> {
 
     async fn hand_over(&mut self, observed: &Observed, id: &str, to: usize) -> Result<(), Halt> {
         let heir = &observed.members.servers[to];
-        let peer = heir.peer.as_ref().ok_or_else(|| Halt::Wait(HEALTH, format!("{} is not in Raft", heir.name)))?;
+        let peer =
+            heir.peer.as_ref().ok_or_else(|| Halt::Wait(Check::Health, format!("{} is not in Raft", heir.name)))?;
         if self.turn(id).handovers >= MAX_HANDOVERS {
-            return Err(Halt::Fail(HEALTH, format!("leadership does not stay with {}; see its log", heir.name)));
+            return Err(Halt::Fail(Check::Health, format!("leadership does not stay with {}; see its log", heir.name)));
         }
         self.save().await?;
         leader(observed)?.transfer_leadership(peer).await?;
@@ -316,7 +321,7 @@ impl<'a> Run<'a> {
             // The end of another client's step may make the room.
             let is_alone = self.progress.steps.iter().all(|it| it.id == id || !it.step.drains);
             return Err(if is_alone { Halt::Fail } else { Halt::Wait }(
-                DRAIN,
+                Check::Drain,
                 format!("if {name} were drained, {why}"),
             ));
         }
@@ -350,7 +355,7 @@ impl<'a> Run<'a> {
         let left = allocations.iter().filter(|it| it.is_active()).min_by_key(|it| it.job_type == "system");
         let left = left.map_or(String::new(), |it| format!(", and still has {}", workloads::describe(it)));
         Err(Halt::Wait(
-            DRAIN,
+            Check::Drain,
             format!("{name} is {}{left}", if is_ours { "draining" } else { "being drained by somebody else" }),
         ))
     }
@@ -361,7 +366,7 @@ impl<'a> Run<'a> {
             // Nomad calls a drain complete while system jobs are still stopping.
             if let Some(left) = client.allocations(Some(id)).await?.iter().find(|allocation| allocation.is_active()) {
                 return Err(Halt::Wait(
-                    DRAIN,
+                    Check::Drain,
                     format!("{} on {} has yet to end", workloads::describe(left), member.name),
                 ));
             }
@@ -382,7 +387,7 @@ impl<'a> Run<'a> {
         self.say(&format!("Upgrading {} {} at {}", step.role.name(), member.name, member.host.address));
         let text = self.args.exec.as_deref().unwrap_or_default();
         let child = command::spawn(text, step.role, member, self.args.version, self.lock);
-        let child = child.map_err(|error| Halt::Fail(COMMAND, format!("sh cannot be started: {error}")))?;
+        let child = child.map_err(|error| Halt::Fail(Check::Command, format!("sh cannot be started: {error}")))?;
         *self.turn(id) = Turn { child: Some(child), has_run: true, ..Turn::new() };
         Ok(())
     }
@@ -397,15 +402,14 @@ impl<'a> Run<'a> {
                 (check, format!("{what}, after --timeout ({})", duration::show(self.args.timeout)))
             }
         };
-        let is_of_workloads = OF_WORKLOADS.map(name_of).contains(&check);
         let place = id.and_then(|id| self.begun(id)).map_or(String::new(), |begun| {
             begun.has_failed = true;
             for Step { before, .. } in begun.own_client.iter_mut().map(|(_, step)| step).chain([&mut begun.step]) {
-                match OF_WORKLOADS.into_iter().find(|it| name_of(*it) == check) {
-                    Some(Check::Clients) => before.clients.clear(),
-                    Some(Check::Metadata) => before.meta.clear(),
-                    Some(_) => before.allocations.clear(),
-                    None => {}
+                match check {
+                    Check::Clients => before.clients.clear(),
+                    Check::Metadata => before.meta.clear(),
+                    Check::Allocations => before.allocations.clear(),
+                    _ => {}
                 }
             }
             format!(" at {} {}", begun.step.role.name(), begun.name)
@@ -419,7 +423,7 @@ impl<'a> Run<'a> {
                 let _ = tokio::time::timeout(self.args.timeout.saturating_sub(since.elapsed()), child.wait()).await;
             }
         }
-        let next = if is_of_workloads {
+        let next = if OF_WORKLOADS.contains(&check) {
             "Running it again accepts this, and goes on"
         } else {
             "Mend that, and run it again to go on"
@@ -429,6 +433,7 @@ impl<'a> Run<'a> {
             .snapshot
             .as_ref()
             .map_or(String::new(), |(_, it)| format!(". The snapshot from before is {it}"));
+        let check = name_of(check);
         anyhow!(
             "stopped{place}, because the {check} check failed: {what}. No other member is touched. {next}{snapshot}"
         )

@@ -10,9 +10,8 @@ use super::state::{Roll, Set};
 use super::{build, report, snapshot};
 use crate::api::annotation::RETRY;
 use crate::api::{Outcome, Reason, Result};
+use crate::roll::plan::MAX_HANDOVERS;
 use crate::roll::{Before, Step, verify};
-
-const MAX_HANDOVERS: u8 = 3;
 
 impl ClusterReconciler<'_> {
     pub async fn act(&mut self, action: Action) -> Result<Outcome> {
@@ -51,7 +50,6 @@ impl ClusterReconciler<'_> {
             Action::HandOver { to } => {
                 let heir = &observed.members.servers[to];
                 let peer = heir.peer.as_ref().ok_or_else(|| self.waiting(&format!("{} is not in Raft", heir.name)))?;
-                // A server that cannot lead gives the post straight back.
                 if self.state.handovers >= MAX_HANDOVERS {
                     return Err(Reason::DeploymentFailed.because(format!(
                         "Leadership does not stay with {}. Find the cause in its log, then set a new {RETRY} to go on",

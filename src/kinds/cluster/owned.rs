@@ -146,8 +146,8 @@ impl OwnedResources {
     }
 
     fn writer(&self, resource_type: ResourceType) -> Result<Api<DynamicObject>> {
-        let lapsed = || Error::Other("this replica is no longer the leader".to_owned()).into();
-        self.leader_guard.is_open().then(|| self.api(resource_type)).ok_or_else(lapsed)
+        self.leader_guard.check().map_err(Error::Other)?;
+        Ok(self.api(resource_type))
     }
 
     fn remember(&mut self, resource_type: ResourceType, mut object: DynamicObject) {

@@ -91,9 +91,7 @@ impl Lifecycle for KeyringKind {
         let (spec, retry) = (resource.spec::<KeyringSpec>()?, resource.retry_token());
         let name = spec.key_secret_ref.key.as_deref().unwrap_or("key");
         let (source, secret) = resource.source(SourceKind::Secret, &spec.key_secret_ref.name).await?;
-        let text = secret.data.get(name);
-        let text =
-            text.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {name:?}; add it")))?;
+        let text = secret.data.get(name).ok_or_else(|| source.missing_key(name))?;
         let key = GossipKey::parse(text).map_err(|fault| {
             Reason::InvalidSpec.because(format!("The key in {source} {fault}. Make one with `nomad-operator keygen`"))
         })?;

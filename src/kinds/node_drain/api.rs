@@ -48,16 +48,12 @@ pub struct DrainSpec {
     pub cordon_only: bool,
     /// What happens when this resource is deleted. `Restore` ends its drains, and gives each node the eligibility that
     /// it was found with. `Orphan` leaves the nodes as they are.
-    #[serde(default = "restore")]
+    #[serde(default = "RestorePolicy::restore")]
     pub deletion_policy: RestorePolicy,
 }
 
 fn one() -> usize {
     1
-}
-
-fn restore() -> RestorePolicy {
-    RestorePolicy::Restore
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]

@@ -65,6 +65,12 @@ pub struct NodeRecord {
     pub batch: Vec<String>,
 }
 
+impl DrainEntry {
+    pub fn selected(&self) -> impl Iterator<Item = (&String, &NodeRecord)> {
+        self.nodes.iter().filter(|(_, record)| !record.is_released)
+    }
+}
+
 impl OwnerEntry for DrainEntry {
     const IS_SHARED: bool = true;
 
@@ -94,7 +100,7 @@ impl Settings {
 }
 
 pub fn has_our_drain(node: &NodeStub) -> bool {
-    node.last_drain.meta.get("message").is_some_and(|message| message == MESSAGE)
+    node.was_drained_with(MESSAGE)
 }
 
 impl NodeRecord {

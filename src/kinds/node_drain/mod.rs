@@ -17,7 +17,7 @@ use self::api::{DrainSpec, DrainStatus, NomadNodeDrain, Selection};
 use self::claim::{DrainEntry, Settings, target};
 use self::observe::Observed;
 use self::plan::{Node, Phase, survey};
-use crate::api::{Outcome, Reason, Result, duration};
+use crate::api::{NodeTerms, Outcome, Reason, Result, duration};
 use crate::connection::{Access, Feeds, WHOLE_LIST, nodes_version};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::k8s::Resource;
@@ -35,6 +35,19 @@ pub struct Desired {
     retry: Option<String>,
     /// From the status. If the claim is lost, it keeps the nodes that have joined since out of the drain.
     selection: Option<Selection>,
+}
+
+fn warn_of_unmatched(cx: &mut ReconcileContext, selector: &NodeTerms, entry: &DrainEntry) {
+    let is_unmatched =
+        |wanted: &&String| !entry.nodes.iter().any(|(id, it)| it.name == **wanted || id.eq_ignore_ascii_case(wanted));
+    let unmatched: Vec<&String> = selector.names.iter().chain(&selector.ids).flatten().filter(is_unmatched).collect();
+    if !unmatched.is_empty() || entry.selected().next().is_none() {
+        let named = if unmatched.is_empty() { String::new() } else { format!(" for {}", list(&unmatched)) };
+        cx.warn(
+            "NoNodeMatched",
+            &format!("The selector matches no node{named}, and one that matches later is not drained"),
+        );
+    }
 }
 
 impl Lifecycle for DrainKind {
@@ -138,18 +151,8 @@ impl Lifecycle for DrainKind {
     async fn apply(cx: &mut ReconcileContext, state: &mut State<Self>, diff: &mut Diff) -> Result<()> {
         let entry = &mut state.observed.entry;
         entry.retry = state.desired.retry.clone().or(entry.retry.take());
-        let selector = &state.desired.settings.selector;
-        let is_unmatched = |wanted: &&String| {
-            !entry.nodes.iter().any(|(id, it)| it.name == **wanted || id.eq_ignore_ascii_case(wanted))
-        };
-        let unmatched: Vec<&String> =
-            selector.names.iter().chain(&selector.ids).flatten().filter(is_unmatched).collect();
-        if diff.is_new_revision && (!unmatched.is_empty() || entry.nodes.values().all(|record| record.is_released)) {
-            let named = if unmatched.is_empty() { String::new() } else { format!(" for {}", list(&unmatched)) };
-            cx.warn(
-                "NoNodeMatched",
-                &format!("The selector matches no node{named}, and one that matches later is not drained"),
-            );
+        if diff.is_new_revision {
+            warn_of_unmatched(cx, &state.desired.settings.selector, entry);
         }
         let blocked = act::advance(cx, state, diff.repairs).await?;
         let settings = &state.desired.settings;
@@ -190,8 +193,7 @@ impl Lifecycle for DrainKind {
         status.draining = nodes.iter().filter(|node| node.is_busy()).map(|node| node.record.name.clone()).collect();
         status.cut_off.clone_from(&state.observed.entry.cut_off);
         if let Some(settings) = begun.settings.as_ref().filter(|_| state.claim.standing == Standing::Held) {
-            let ids: Vec<String> =
-                begun.nodes.iter().filter(|(_, it)| !it.is_released).map(|(id, _)| id.clone()).collect();
+            let ids: Vec<String> = begun.selected().map(|(id, _)| id.clone()).collect();
             status.selection = Some(Selection { selector: settings.selector_digest(), count: ids.len(), ids });
             status.common.revision = Some(settings.revision());
         }

@@ -54,8 +54,8 @@ pub async fn observe(claim: &Claimed<DrainEntry>, desired: &Desired) -> Result<O
     }
 
     client.require_all_jobs().await?;
-    let selected = || observed.entry.nodes.iter().filter(|(_, record)| !record.is_released);
-    for allocation in client.allocations_on(&selected().map(|(id, _)| id.as_str()).collect::<Vec<_>>()).await? {
+    let ids: Vec<&str> = observed.entry.selected().map(|(id, _)| id.as_str()).collect();
+    for allocation in client.allocations_on(&ids).await? {
         observed.allocations.entry(allocation.node_id.clone()).or_default().push(allocation);
     }
     for (id, record) in observed.entry.nodes.iter_mut().filter(|(_, record)| !record.is_released) {

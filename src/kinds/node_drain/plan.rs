@@ -45,7 +45,7 @@ fn must_go(allocation: &Allocation, settings: &Settings) -> bool {
 
 /// The selected nodes, in the order in which they drain.
 pub fn survey<'a>(observed: &'a Observed, settings: &Settings) -> Vec<Node<'a>> {
-    let selected = observed.entry.nodes.iter().filter(|(_, record)| !record.is_released);
+    let selected = observed.entry.selected();
     let node = |(id, record): (&'a String, &'a NodeRecord)| {
         let (stub, awaited) = (observed.nodes.get(id), observed.awaited.get(id));
         let allocations = observed.allocations.get(id).map_or(&[][..], Vec::as_slice);

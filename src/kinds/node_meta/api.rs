@@ -50,12 +50,8 @@ pub struct NodeMetaSpec {
     pub unset: Vec<String>,
     /// What happens to the keys when this resource is deleted. `Restore` gives each the value in the
     /// agent's config file, or none. `Orphan` leaves them.
-    #[serde(default = "restore")]
+    #[serde(default = "RestorePolicy::restore")]
     pub deletion_policy: RestorePolicy,
-}
-
-fn restore() -> RestorePolicy {
-    RestorePolicy::Restore
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]

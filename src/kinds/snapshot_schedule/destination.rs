@@ -21,7 +21,7 @@ pub fn folder(s3: &S3) -> Result<String> {
 
 fn required((source, secret): &Named, key: &str) -> Result<String> {
     let value = secret.data.get(key).map(|bytes| from_bytes(bytes).into_owned());
-    value.ok_or_else(|| Reason::SourceNotFound.because(format!("{source} has no key {key:?}; add it")))
+    value.ok_or_else(|| source.missing_key(key))
 }
 
 pub async fn bucket(cx: &mut ReconcileContext, s3: &S3) -> Result<Bucket> {

@@ -114,8 +114,7 @@ impl Run {
     }
 
     fn require_leader(&self) -> Result<()> {
-        let lapsed = || Error::Other("this replica is no longer the leader".to_owned());
-        self.leader_guard.is_open().then_some(()).ok_or_else(lapsed)
+        self.leader_guard.check().map_err(Error::Other)
     }
 }
 
