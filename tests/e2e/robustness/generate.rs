@@ -11,9 +11,7 @@ pub fn subjects(jobs: usize) -> Vec<Subject> {
     use Shape::*;
     let mix = [Idle, Batch, Service, Migration, System, Canary, Idle, Batch, Idle, Service];
     let shape = |nth: usize| if (nth / mix.len()).is_multiple_of(3) { mix[nth % mix.len()] } else { Idle };
-    // No run with a lane of drains has been seen to pass yet.
-    let kinds = (0..KINDS.len()).filter(|position| KINDS[*position].kind != "NomadNodeDrain");
-    (0..jobs).map(shape).map(Subject::Job).chain(kinds.map(Subject::Kind)).collect()
+    (0..jobs).map(shape).map(Subject::Job).chain((0..KINDS.len()).map(Subject::Kind)).collect()
 }
 
 pub fn events(random: &mut Rng) -> Vec<Event> {
