@@ -5,132 +5,56 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::floor;
-use crate::rig::{at_rest, cpu_seconds, create, each, kube_writes, nomad_writes, ready, wait};
-
+use crate::commands;
+use crate::rig::{Case, at_rest, create, jobspec, kube_writes, nomad_writes, percentiles, ready, wait};
 use crate::stack::items;
 use crate::stack::kube::{Kube, collection};
-use crate::stack::nomad::{Nomad, Options};
+use crate::stack::nomad::Nomad;
 use crate::stack::operator::Operator;
+use crate::start::{self, Started};
 
-const UNRELATED_SECRETS: usize = 5000;
-const DRIFTS: usize = 200;
+const DRIFTS: usize = 500;
 
-pub struct Servers {
-    pub kube: Kube,
-    pub nomad: Nomad,
-}
+pub fn measure(count: usize, bytes: usize, runs: usize) {
+    let case = Case(format!("{count} jobs of {} kB", bytes / 1000));
+    let Started { mut operator, servers, floor } = start::measure(&case, count, bytes, runs);
+    let (kube, nomad) = (&servers.kube, &servers.nomad);
+    case.row("At rest for 60 s", at_rest(kube, &operator));
+    assert_eq!(items(&kube.get(&collection("Event", "default"))["items"]).len(), count, "each job has its event");
+    case.row("`status` against `kubectl get`", commands::status(kube, count, runs));
 
-/// A service with a count of 0, padded to `bytes` with a template.
-pub fn jobspec(index: usize, bytes: usize, release: u32) -> String {
-    let with = |padding: &str| {
-        format!(
-            r#"job "j{index}" {{
-  group "web" {{
-    count = 0
-    network {{
-      port "http" {{}}
-    }}
-    task "server" {{
-      driver = "raw_exec"
-      config {{
-        command = "/bin/sleep"
-        args    = ["3600"]
-      }}
-      env {{
-        RELEASE = "{release}"
-      }}
-      resources {{
-        cpu    = 100
-        memory = 64
-      }}
-      template {{
-        destination = "local/app.conf"
-        data        = <<EOT
-{padding}EOT
-      }}
-    }}
-  }}
-}}
-"#
-        )
-    };
-    const LINE: &str = "some_setting_name = some value for it\n";
-    with(&LINE.repeat(bytes.saturating_sub(with("").len()) / LINE.len()))
-}
-
-/// Fresh servers that hold the resources, so that the floor and the operator start alike.
-fn servers(count: usize, bytes: usize) -> Servers {
-    let kube = Kube::start();
-    kube.install_crds();
-    each(UNRELATED_SECRETS, |index| {
-        let secret = json!({"metadata": {"name": format!("s{index}")}, "stringData": {"key": "x".repeat(1000)}});
-        kube.call(Method::POST, &collection("Secret", "default"), Some(&secret)).expect("a Secret");
-    });
-    each(count, |index| create(&kube, "NomadJob", &format!("j{index}"), json!({"jobspec": jobspec(index, bytes, 1)})));
-    Servers { kube, nomad: Nomad::start(Options { client: false, ..Options::default() }) }
-}
-
-pub fn measure(count: usize, bytes: usize) {
-    let row =
-        |measure: &str, result: String| println!("| {count} jobs of {} kB | {measure} | {result} |", bytes / 1000);
-    let (floor, cli) = {
-        let servers = servers(count, bytes);
-        (floor::four_calls(&servers, count, bytes), floor::cli_loop(&servers, count, bytes))
-    };
-    let against_floor = |time: Duration| {
-        format!("{:.1} s, {:.2} times the floor", time.as_secs_f64(), time.as_secs_f64() / floor.as_secs_f64())
-    };
-    row("The floor", format!("{:.1} s", floor.as_secs_f64()));
-    row("A loop of `nomad job run -detach`", against_floor(cli));
-
-    let Servers { kube, nomad } = servers(count, bytes);
-    let started = Instant::now();
-    let mut operator = Operator::start(&kube.kubeconfig, |command| _ = command.env("NOMAD_ADDR", &nomad.url));
-    wait("every job to be Ready", || ready(&operator) == count);
-    row(
-        "Start to all Ready",
-        format!("{}; {:.1} s of the operator's CPU", against_floor(started.elapsed()), cpu_seconds(&operator)),
-    );
-    let events = items(&kube.get(&collection("Event", "default"))["items"]).len();
-    row("Events recorded by then", events.to_string());
-    row("At rest for 60 s", at_rest(&kube, &operator));
-
-    let mut repairs: Vec<Duration> =
-        (0..DRIFTS.min(count)).map(|round| time_repair(&nomad, round * count / DRIFTS.min(count))).collect();
-    repairs.sort();
-    let percentile = |percent: usize| repairs[(repairs.len() * percent).div_ceil(100) - 1].as_millis();
-    row("Outside change to repaired", format!("median {} ms, 99th percentile {} ms", percentile(50), percentile(99)));
+    let drifts = DRIFTS.min(count);
+    let repairs = (0..drifts).map(|round| time_repair(nomad, round * count / drifts));
+    case.row("Outside change to repaired", percentiles(repairs.collect()));
     let mut peak = operator.peak_memory_mib();
 
     let mut last = -1.0;
     wait("the last status write", || {
         std::thread::sleep(Duration::from_secs(1));
-        std::mem::replace(&mut last, kube_writes(&kube)) == last
+        std::mem::replace(&mut last, kube_writes(kube)) == last
     });
     let started = Instant::now();
     operator.restart();
     wait("every job to be checked", || ready(&operator) == count);
-    let elapsed = started.elapsed();
-    row(
-        "Restart with nothing changed",
-        format!("{}; {} writes", against_floor(elapsed), kube_writes(&kube) - last + nomad_writes(&operator)),
-    );
+    case.against("Restart with nothing changed", started.elapsed(), floor);
+    case.row("Writes in that restart", (kube_writes(kube) - last + nomad_writes(&operator)).to_string());
     peak = peak.max(operator.peak_memory_mib());
 
     // A restart gives the heaviest resync: every job is read from Nomad. The last in line is edited.
     operator.restart();
     let (victim, started) = (count - 1, Instant::now());
     let waiting = operator.metric("queue_depth", &[]);
-    let edit = json!({"spec": {"jobspec": jobspec(victim, bytes, 2)}});
+    let edit = json!({"spec": {"jobspec": jobspec(victim, bytes, "2")}});
     kube.call(Method::PATCH, &format!("{}/j{victim}", collection("NomadJob", "default")), Some(&edit))
         .expect("the edit");
     wait("the edit", || nomad.get(&format!("job/j{victim}"))["TaskGroups"][0]["Tasks"][0]["Env"]["RELEASE"] == "2");
-    row(
+    case.row(
         "An edit during a resync",
         format!("in Nomad after {} ms, with {waiting} others waiting", started.elapsed().as_millis()),
     );
-    row("Peak memory", format!("{:.0} MiB", peak.max(operator.peak_memory_mib())));
+    wait("every job to be checked", || ready(&operator) == count);
+    add_other_kinds(kube, nomad, &operator);
+    case.row("Peak memory, with every kind in use", format!("{:.0} MiB", peak.max(operator.peak_memory_mib())));
 }
 
 fn time_repair(nomad: &Nomad, index: usize) -> Duration {
@@ -139,4 +63,34 @@ fn time_repair(nomad: &Nomad, index: usize) -> Duration {
     let changed = Instant::now();
     wait("the repair", || nomad.get(&format!("job/{id}"))["Priority"] == 50);
     changed.elapsed()
+}
+
+/// One resource of each, which runs the kind's code and starts its feeds. This Nomad has no ACLs and no
+/// client, so not all of them get as far as Ready.
+fn add_other_kinds(kube: &Kube, nomad: &Nomad, operator: &Operator) {
+    let capabilities = json!([{"accessMode": "single-node-writer", "attachmentMode": "file-system"}]);
+    let bucket = json!({"bucket": "absent", "endpoint": nomad.url, "credentialsSecretRef": {"name": "absent"}});
+    let others = [
+        ("NomadConnection", json!({"address": nomad.url})),
+        ("NomadNamespace", json!({})),
+        ("NomadNodePool", json!({})),
+        ("NomadVariable", json!({"path": "other", "items": {"key": "value"}})),
+        ("NomadACLPolicy", json!({"rules": "node { policy = \"read\" }"})),
+        ("NomadACLRole", json!({"policies": ["other"]})),
+        ("NomadACLToken", json!({"policies": ["other"], "secret": {"name": "other"}})),
+        ("NomadACLAuthMethod", json!({"type": "JWT", "maxTokenTTL": "1h", "config": {"jwksURL": nomad.url}})),
+        ("NomadHostVolume", json!({"node": "absent", "capabilities": capabilities})),
+        ("NomadCSIVolume", json!({"pluginID": "absent", "capabilities": capabilities})),
+        ("NomadNodeMeta", json!({"selector": {"all": true}, "meta": {"rack": "r1"}})),
+        ("NomadNodeDrain", json!({"selector": {"nodeClasses": ["absent"]}})),
+        ("SchedulerConfig", json!({"memoryOversubscriptionEnabled": true})),
+        ("NomadGossipKeyring", json!({"keySecretRef": {"name": "absent"}})),
+        ("NomadSnapshotSchedule", json!({"schedule": "0 3 * * *", "s3": bucket})),
+        ("NomadCluster", json!({"version": "1.11.3"})),
+    ];
+    assert_eq!(others.len() + 1, kube.plurals().len(), "each kind but NomadJob has a resource here");
+    for (kind, spec) in others {
+        create(kube, kind, "other", spec);
+        wait(kind, || operator.metric("reconciles_total", &[&format!("kind=\"{kind}\"")]) > 0.0);
+    }
 }

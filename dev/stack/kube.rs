@@ -24,7 +24,7 @@ pub struct Kube {
     network: String,
     pub http: Client,
     server: Mutex<(Process, Command)>,
-    _etcd: Process,
+    etcd: Process,
     pub sandbox: Sandbox,
 }
 
@@ -86,7 +86,7 @@ impl Kube {
             network,
             http,
             server: Mutex::new((server, command)),
-            _etcd: etcd,
+            etcd,
             sandbox,
         };
         kube.kubeconfig = kube.kubeconfig_for("default", &kube.token);
@@ -97,6 +97,11 @@ impl Kube {
     /// One of the addresses of its network.
     pub fn address(&self, last: u8) -> String {
         if self.network.contains(':') { format!("{}{last:x}", self.network) } else { format!("{}{last}", self.network) }
+    }
+
+    /// Those of kube-apiserver and etcd.
+    pub fn process_ids(&self) -> [u32; 2] {
+        [self.server.lock().expect("not poisoned").0.id(), self.etcd.id()]
     }
 
     fn wait_ready(&self) {

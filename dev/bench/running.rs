@@ -1,0 +1,89 @@
+//! Services whose tasks really run, each with one allocation and one check.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::rig::{Case, Servers, at_rest, create, each, percentiles, watch_jobs};
+use crate::stack::items;
+use crate::stack::sandbox::signal;
+
+/// The check asks `port`, because a listener in each task would be most of the load.
+fn jobspec(index: usize, port: &str, folder: &str) -> String {
+    format!(
+        r#"job "j{index}" {{
+  group "web" {{
+    update {{
+      min_healthy_time = "2s"
+    }}
+    service {{
+      provider = "nomad"
+      name     = "j{index}"
+      address  = "127.0.0.1"
+      port     = "{port}"
+      check {{
+        type     = "tcp"
+        interval = "5s"
+        timeout  = "2s"
+      }}
+    }}
+    task "server" {{
+      driver = "raw_exec"
+      config {{
+        command = "/bin/sh"
+        args    = ["-c", "echo $$ >{folder}/j{index}.pid; exec sleep 3600"]
+      }}
+      logs {{
+        disabled = true
+      }}
+      resources {{
+        cpu    = 10
+        memory = 16
+      }}
+    }}
+  }}
+}}
+"#
+    )
+}
+
+pub fn measure(count: usize) {
+    let case = Case(format!("{count} running allocations with checks"));
+    let mut servers = Servers::start();
+    // Each task's executor would otherwise read the whole process table every second.
+    servers.nomad.add_client("client", "gc_max_allocs = 10000\n}\ntelemetry {\n collection_interval = \"1h\"");
+    let Servers { kube, nomad } = &servers;
+    let (port, folder) = (nomad.url.rsplit(':').next().expect("a port"), nomad.sandbox.dir.display().to_string());
+    let (operator, changes) = (servers.operator(), watch_jobs(kube));
+    each(count, |index| {
+        create(kube, "NomadJob", &format!("j{index}"), json!({"jobspec": jobspec(index, port, &folder)}))
+    });
+
+    let mut ready_at = HashMap::new();
+    while ready_at.len() < count {
+        let change = changes.next();
+        if change.reason == "Healthy" {
+            ready_at.entry(change.name).or_insert(change.at);
+        }
+    }
+    let delays = items(&nomad.get("deployments")).into_iter().map(|deployment| {
+        assert_eq!(deployment["Status"], "successful");
+        let verdict = SystemTime::UNIX_EPOCH + Duration::from_nanos(deployment["ModifyTime"].as_u64().expect("a time"));
+        ready_at[deployment["JobID"].as_str().expect("an ID")].duration_since(verdict).expect("Ready after the verdict")
+    });
+    case.row("Nomad's verdict to Ready, all rolling out at once", percentiles(delays.collect()));
+    case.row("At rest for 60 s", at_rest(kube, &operator));
+
+    let deaths = (0..count).map(|index| {
+        let name = format!("j{index}");
+        let pid = std::fs::read_to_string(format!("{folder}/{name}.pid")).expect("the task's PID");
+        let killed = SystemTime::now();
+        signal(pid.trim().parse().expect("a PID"), "KILL");
+        let mut changes = std::iter::repeat_with(|| changes.next());
+        let degraded = changes.find(|change| change.name == name && change.reason == "Degraded").expect("endless");
+        degraded.at.duration_since(killed).expect("Degraded after the death")
+    });
+    case.row("A task's death to Degraded", percentiles(deaths.collect()));
+    case.row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
+}
