@@ -303,6 +303,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadACLToken

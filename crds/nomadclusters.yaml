@@ -883,6 +883,7 @@ spec:
                 description: The oldest version that a member runs.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadCluster

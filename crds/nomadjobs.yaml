@@ -817,6 +817,7 @@ spec:
                 description: The job's page in Nomad's UI.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadJob

@@ -501,6 +501,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadACLAuthMethod
@@ -791,6 +792,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadACLPolicy
@@ -1069,6 +1071,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadACLRole
@@ -1397,6 +1400,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadACLToken
@@ -2307,6 +2311,7 @@ spec:
                 description: The oldest version that a member runs.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadCluster
@@ -2617,6 +2622,7 @@ spec:
                 description: Nomad's version, if the token may read it (`agent` read).
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadConnection
@@ -3039,6 +3045,7 @@ spec:
                   storage provider.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadCSIVolume
@@ -3324,6 +3331,7 @@ spec:
                 minimum: 0
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadGossipKeyring
@@ -3694,6 +3702,7 @@ spec:
                   storage provider.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadHostVolume
@@ -4537,6 +4546,7 @@ spec:
                 description: The job's page in Nomad's UI.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadJob
@@ -4837,6 +4847,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNamespace
@@ -5195,6 +5206,7 @@ spec:
                 - selector
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNodeDrain
@@ -5538,6 +5550,7 @@ spec:
                 minimum: 0
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNodeMeta
@@ -5811,6 +5824,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNodePool
@@ -6176,6 +6190,7 @@ spec:
                   type: string
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadSnapshotSchedule
@@ -6500,6 +6515,7 @@ spec:
                 description: Names what was last applied.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadVariable
@@ -6841,6 +6857,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: SchedulerConfig

@@ -23,6 +23,8 @@ pub fn definition(kind: &Registration) -> Value {
     let schema = &mut version["schema"]["openAPIV3Schema"];
     // Without a status, Flux and `helm --wait` take a resource that nobody has seen for healthy.
     schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+    // The status has one writer. Tracked field by field, it would swell `managedFields`, which every write converts.
+    schema["properties"]["status"]["x-kubernetes-map-type"] = json!("atomic");
     // A resource whose name says it all needs no spec.
     let spec = &mut schema["properties"]["spec"];
     let mut rules = spec["x-kubernetes-validations"].as_array().into_iter().flatten();

@@ -294,6 +294,7 @@ spec:
                 description: Nomad's version, if the token may read it (`agent` read).
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadConnection

@@ -394,6 +394,7 @@ spec:
                 description: A host volume's ID in Nomad, or a CSI volume's at its storage provider.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadCSIVolume

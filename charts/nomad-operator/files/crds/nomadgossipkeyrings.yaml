@@ -266,6 +266,7 @@ spec:
                 minimum: 0.0
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadGossipKeyring

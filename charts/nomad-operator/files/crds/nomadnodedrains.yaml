@@ -336,6 +336,7 @@ spec:
                 - selector
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNodeDrain

@@ -318,6 +318,7 @@ spec:
                 minimum: 0.0
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: NomadNodeMeta
