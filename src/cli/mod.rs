@@ -91,7 +91,9 @@ fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
 }
 
 fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Each thread gets a heap of its own from malloc, and the servers are the limit long before four are busy.
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let result = runtime.block_on(command);
     // A DNS look-up that hangs must not hold up the exit.
     runtime.shutdown_background();

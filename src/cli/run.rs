@@ -117,7 +117,7 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
     }
     args.namespaces.sort();
     args.namespaces.dedup();
-    super::block_on(app::run(app::Options {
+    let options = app::Options {
         namespaces: args.namespaces,
         installation: args.installation_id,
         default_connection_namespaces: args.default_connection_namespaces,
@@ -130,5 +130,7 @@ pub fn main(mut args: Args) -> anyhow::Result<()> {
         resync_interval: args.resync_interval,
         settle_time: args.settle_time,
         ambient_credentials_namespaces: args.ambient_credentials_namespaces,
-    }))
+    };
+    // As a task, so that a reconcile can start on the thread that has just ended one.
+    super::block_on(async { tokio::spawn(app::run(options)).await? })
 }

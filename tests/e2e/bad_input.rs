@@ -192,7 +192,7 @@ fn hostile_input_is_refused_under_a_cap_on_memory_and_processor_time() {
     let mut operator = Operator::start_program("bash".as_ref(), &kube.kubeconfig, |command| {
         command.args(["-c", r#"ulimit -d 262144 -t 60 && exec "$0" "$@""#]).arg(crate::stack::operator::program());
         command.args(["run", "--namespace", &space.name, "--default-connection-namespaces=*", "--concurrency=2"]);
-        command.env("NOMAD_ADDR", &nomad.url).env("TOKIO_WORKER_THREADS", "2");
+        command.env("NOMAD_ADDR", &nomad.url);
     });
     space.config_map("files", json!({"f": "x".repeat(400_000)}));
     let fill = |unit: &str| unit.repeat(500_000 / unit.len());
