@@ -16,6 +16,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use super::claim::{NODE_CLAIMS, PREFIX};
 use super::mirror::{Listing, Mirror, UNKNOWN_VERSION};
+use super::pace::{ListCost, by_size};
 use crate::backoff;
 use crate::metrics::METRICS;
 use crate::nomad::events::{EventStream, JobChange};
@@ -97,7 +98,7 @@ impl Feeder {
                 Ok(listed)
             }
         };
-        let pause = |claims| paced(claims, Duration::from_millis(1), Duration::from_millis(100));
+        let pause = |claims| by_size(claims, Duration::from_millis(1), Duration::from_millis(100));
         self.follow_list("claims", &mirror, &Notify::new(), list, pause).await;
     }
 
@@ -116,7 +117,7 @@ impl Feeder {
                 Ok(Listed { items: items.collect(), index })
             }
         };
-        let pause = |objects| paced(objects, Duration::from_millis(1), Duration::from_millis(100));
+        let pause = |objects| by_size(objects, Duration::from_millis(1), Duration::from_millis(100));
         self.follow_list(of.plural, &mirror, &Notify::new(), list, pause).await;
     }
 
@@ -130,15 +131,19 @@ impl Feeder {
                 Ok(Listed { items: vec![whole_list(items.iter().map(fingerprint))], index })
             }
         };
-        let pause = |_| paced(count.load(Relaxed), Duration::from_millis(1), Duration::from_millis(250));
+        let pause = |_| by_size(count.load(Relaxed), Duration::from_millis(1), Duration::from_millis(250));
         self.follow_list("nodes", &mirror, &Notify::new(), list, pause).await;
     }
 
     pub async fn follow_jobs(self, feed: Arc<JobFeed>) {
+        let cost = Mutex::new(ListCost::default());
         let list = |wait| {
-            let client = self.client.clone();
+            let (client, cost, started) = (self.client.clone(), &cost, Instant::now());
+            let wait = cost.lock().begin(wait, started);
             async move {
-                Ok(client.jobs("*", wait).await?.map(|job| Listing {
+                let listed = client.jobs_without_runs(wait).await?;
+                cost.lock().end(started.elapsed());
+                Ok(listed.map(|job| Listing {
                     version: job.job_modify_index,
                     activity: job.modify_index.max(job.job_summary.modify_index),
                     object: fingerprint(JobKey { namespace: job.namespace, id: job.id }),
@@ -146,8 +151,8 @@ impl Feeder {
             }
         };
         let pause = |jobs| match (1..MAX_STREAMS).contains(&feed.streams.lock().len()) {
-            true => paced(jobs, Duration::from_millis(1), Duration::from_millis(250)),
-            false => paced(jobs, Duration::from_micros(100), Duration::from_millis(50)),
+            true => by_size(jobs, Duration::from_millis(1), Duration::from_millis(250)).max(cost.lock().times(20)),
+            false => by_size(jobs, Duration::from_micros(100), Duration::from_millis(50)).max(cost.lock().times(4)),
         };
         tokio::join!(self.follow_list("jobs", &feed.mirror, &feed.relist, list, pause), self.follow_events(&feed));
     }
@@ -260,9 +265,12 @@ async fn forward(mut stream: EventStream, mirror: &Mirror, index: &mut u64) {
             let version = match event.change {
                 JobChange::Written(version) => Some(version),
                 JobChange::Deregistered => Some(UNKNOWN_VERSION),
-                JobChange::Activity => None,
+                JobChange::Activity | JobChange::Verdict => None,
             };
             mirror.apply_event(fingerprint(&event.job), event.index, version);
+            if event.change == JobChange::Verdict {
+                mirror.hasten(&event.job);
+            }
             *index = event.index;
         }
     }
@@ -275,11 +283,6 @@ fn whole_list(fingerprints: impl Iterator<Item = u64>) -> Listing {
 /// The version that the feed of nodes has while they are like this.
 pub fn nodes_version<'a>(nodes: impl Iterator<Item = &'a crate::nomad::nodes::NodeStub>) -> u64 {
     whole_list(nodes.map(fingerprint)).version
-}
-
-/// The rest between two lists grows with their size, which caps the load on Nomad.
-fn paced(items: usize, per_item: Duration, least: Duration) -> Duration {
-    per_item.saturating_mul(u32::try_from(items).unwrap_or(u32::MAX)).clamp(least, Duration::from_secs(30))
 }
 
 /// A feed's series in the metrics, which goes when the feed does.

@@ -150,6 +150,11 @@ impl Mirror {
         self.announce(object, before, *entry);
     }
 
+    /// Puts whoever follows the object's state ahead of the resources that have only progress to report.
+    pub(super) fn hasten(&self, object: impl Hash) {
+        self.hub.publish(self.activity_topic(object), Priority::Drift);
+    }
+
     fn announce(&self, object: u64, before: Entry, after: Entry) {
         if before.version != after.version || (after.version == UNKNOWN_VERSION && before.streamed != after.streamed) {
             self.hub.publish(Topic::new("version", (self.id, object)), Priority::Drift);

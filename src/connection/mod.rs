@@ -9,6 +9,7 @@ mod feeds;
 mod grants;
 mod login;
 mod mirror;
+mod pace;
 mod parts;
 mod registry;
 mod settings;

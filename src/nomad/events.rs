@@ -30,7 +30,9 @@ pub enum JobChange {
     Written(u64),
     /// Stopped, purged or collected: older Nomad does not say which.
     Deregistered,
-    /// An allocation, evaluation or deployment changed.
+    /// A deployment has succeeded or failed.
+    Verdict,
+    /// Anything else about an allocation, evaluation or deployment.
     Activity,
 }
 
@@ -137,6 +139,8 @@ struct WrittenJob {
 struct Child {
     #[serde(rename = "JobID")]
     job_id: String,
+    #[serde(rename = "Status", default)]
+    status: String,
 }
 
 impl Event {
@@ -145,7 +149,11 @@ impl Event {
         let (id, change) = match (self.payload.job, self.payload.child) {
             (Some(_), _) if deregistered => (self.key, JobChange::Deregistered),
             (Some(job), _) => (self.key, JobChange::Written(job.job_modify_index)),
-            (None, child) => (child?.job_id, JobChange::Activity),
+            (None, Some(Child { job_id, status })) => match &*status {
+                "successful" | "failed" => (job_id, JobChange::Verdict),
+                _ => (job_id, JobChange::Activity),
+            },
+            (None, None) => return None,
         };
         Some(JobEvent { job: JobKey { namespace: self.namespace, id }, index: self.index, change })
     }
@@ -159,6 +167,8 @@ mod tests {
         "{}\n",
         r#"{"Index":7,"Events":[{"Type":"JobRegistered","Key":"é","Namespace":"n","Index":7,"Payload":{"Job":{"JobModifyIndex":6}}},"#,
         r#"{"Type":"PlanResult","Key":"x","Namespace":"n","Index":7,"Payload":{"Allocation":{"JobID":"é"}}}]}"#,
+        "\n",
+        r#"{"Events":[{"Type":"PlanResult","Key":"x","Namespace":"n","Index":8,"Payload":{"Deployment":{"JobID":"é","Status":"successful"}}}]}"#,
         "\n",
         r#"{"Events":[{"Type":"JobDeregistered","Key":"é","Namespace":"n","Index":8,"Payload":{"Job":{"JobModifyIndex":6}}}]}"#,
         "\n",
@@ -176,7 +186,10 @@ mod tests {
                     changes.extend(events.into_iter().map(|event| event.change));
                 }
             }
-            assert_eq!(changes, [JobChange::Written(6), JobChange::Activity, JobChange::Deregistered]);
+            assert_eq!(
+                changes,
+                [JobChange::Written(6), JobChange::Activity, JobChange::Verdict, JobChange::Deregistered]
+            );
         }
     }
 

@@ -301,6 +301,11 @@ impl Client {
         self.get("jobs.list", "jobs", LIST).namespace(namespace).list(wait).await
     }
 
+    /// Those of every namespace, without the runs of periodic and parameterized jobs, which can be most of them.
+    pub async fn jobs_without_runs(&self, wait: Option<Wait>) -> Result<Listed<JobStub>> {
+        self.get("jobs.list", "jobs", LIST).namespace("*").query("filter", r#"ParentID == """#).list(wait).await
+    }
+
     /// The runs of a periodic or parameterized job. They outlive their parent.
     pub async fn job_children(&self, parent: &JobKey) -> Result<Listed<JobStub>> {
         let call = self.get("job.children", "jobs", LIST).namespace(&parent.namespace);

@@ -110,3 +110,17 @@ fn a_nomad_namespace_made_after_the_start_is_watched_too() {
         wait_until("the repair", || world.job("web?namespace=late")["Priority"] == 50);
     }
 }
+
+#[test]
+fn the_list_that_follows_jobs_leaves_out_their_runs() {
+    let world = World::new();
+    world.run_by_hand(&Job::batch("work").in_job("parameterized {}"));
+    world.nomad.post("job/work/dispatch", json!({}));
+    world.deploy(&Job::idle("web"), json!({}));
+    assert_eq!(items(&world.nomad.get("jobs")).len(), 3);
+    let requests = world.proxy.requests();
+    let query = requests.iter().find_map(|request| request.strip_prefix("GET /v1/jobs?")).unwrap();
+    let listed: Vec<Value> =
+        items(&world.nomad.get(&format!("jobs?{query}"))).iter().map(|it| it["ID"].clone()).collect();
+    assert_eq!(listed, ["web", "work"]);
+}
