@@ -135,7 +135,7 @@ pub fn wait(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep((started.elapsed() / 200).clamp(Duration::from_millis(2), Duration::from_millis(100)));
+        std::thread::sleep((started.elapsed() / 50).clamp(Duration::from_millis(2), Duration::from_millis(100)));
     }
 }
 

@@ -1,13 +1,17 @@
 //! Services whose tasks really run, each with one allocation and one check.
 
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
+use std::process::Command;
+use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rig::{Case, Servers, at_rest, create, each, percentiles, watch_jobs};
 use crate::stack::items;
-use crate::stack::sandbox::signal;
+use crate::stack::nomad::Nomad;
+use crate::stack::sandbox::{output, signal};
 
 /// The check asks `port`, because a listener in each task would be most of the load.
 fn jobspec(index: usize, port: &str, folder: &str) -> String {
@@ -48,14 +52,37 @@ fn jobspec(index: usize, port: &str, folder: &str) -> String {
     )
 }
 
+/// When Nomad's event stream tells that each job's deployment has succeeded. A deployment keeps no such time.
+fn watch_verdicts(nomad: &Nomad, count: usize) -> JoinHandle<HashMap<String, SystemTime>> {
+    let request = nomad.http.get(format!("{}/v1/event/stream?topic=Deployment", nomad.url));
+    let mut lines = BufReader::new(request.timeout(Duration::from_secs(900)).send().expect("a stream")).lines();
+    std::thread::spawn(move || {
+        let mut verdicts = HashMap::new();
+        while verdicts.len() < count {
+            let line = lines.next().expect("endless").expect("a line");
+            let (at, frame) = (SystemTime::now(), serde_json::from_str::<Value>(&line).expect("JSON"));
+            for event in
+                items(&frame["Events"]).iter().filter(|it| it["Payload"]["Deployment"]["Status"] == "successful")
+            {
+                verdicts
+                    .entry(event["Payload"]["Deployment"]["JobID"].as_str().expect("an ID").to_owned())
+                    .or_insert(at);
+            }
+        }
+        verdicts
+    })
+}
+
 pub fn measure(count: usize) {
     let case = Case(format!("{count} running allocations with checks"));
     let mut servers = Servers::start();
     // Each task's executor would otherwise read the whole process table every second.
     servers.nomad.add_client("client", "gc_max_allocs = 10000\n}\ntelemetry {\n collection_interval = \"1h\"");
+    // The client stands for other machines, so its tasks' starts must not take the servers' two cores.
+    output(Command::new("renice").args(["-n", "19", "-g", &servers.nomad.agent("client").process.id().to_string()]));
     let Servers { kube, nomad } = &servers;
     let (port, folder) = (nomad.url.rsplit(':').next().expect("a port"), nomad.sandbox.dir.display().to_string());
-    let (operator, changes) = (servers.operator(), watch_jobs(kube));
+    let (operator, changes, verdicts) = (servers.operator(), watch_jobs(kube), watch_verdicts(nomad, count));
     each(count, |index| {
         create(kube, "NomadJob", &format!("j{index}"), json!({"jobspec": jobspec(index, port, &folder)}))
     });
@@ -67,11 +94,9 @@ pub fn measure(count: usize) {
             ready_at.entry(change.name).or_insert(change.at);
         }
     }
-    let delays = items(&nomad.get("deployments")).into_iter().map(|deployment| {
-        assert_eq!(deployment["Status"], "successful");
-        let verdict = SystemTime::UNIX_EPOCH + Duration::from_nanos(deployment["ModifyTime"].as_u64().expect("a time"));
-        ready_at[deployment["JobID"].as_str().expect("an ID")].duration_since(verdict).expect("Ready after the verdict")
-    });
+    // The operator has a stream of its own, which may be served first.
+    let verdicts = verdicts.join().expect("every verdict");
+    let delays = verdicts.into_iter().map(|(name, at)| ready_at[&name].duration_since(at).unwrap_or_default());
     case.row("Nomad's verdict to Ready, all rolling out at once", percentiles(delays.collect()));
     case.row("At rest for 60 s", at_rest(kube, &operator));
 

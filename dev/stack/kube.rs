@@ -100,6 +100,7 @@ impl Kube {
     }
 
     /// Those of kube-apiserver and etcd.
+    #[allow(dead_code, reason = "only the benchmark asks")]
     pub fn process_ids(&self) -> [u32; 2] {
         [self.server.lock().expect("not poisoned").0.id(), self.etcd.id()]
     }
