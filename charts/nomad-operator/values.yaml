@@ -116,6 +116,6 @@ networkPolicy:
   # The peers that may read the metrics; by default, every pod. Nothing else is let in.
   metricsFrom:
     - namespaceSelector: {}
-  # Egress rules, which must cover the Kubernetes API server and every Nomad. DNS is added to them, and
-  # with rbac.nomadClusters so are the servers of NomadClusters. Empty leaves egress open.
+  # Egress rules, which must cover the Kubernetes API server, every Nomad and any snapshot bucket. DNS is added to
+  # them, and with rbac.nomadClusters so are the servers of NomadClusters. Empty leaves egress open.
   egress: []
