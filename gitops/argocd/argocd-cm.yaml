@@ -85,6 +85,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -205,6 +207,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -325,6 +329,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -445,6 +451,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -565,6 +573,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -685,6 +695,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -805,6 +817,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -897,6 +911,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1017,6 +1033,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1137,6 +1155,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1275,6 +1295,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1395,6 +1417,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1515,6 +1539,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1635,6 +1661,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1755,6 +1783,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1875,6 +1905,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })
@@ -1995,6 +2027,8 @@ data:
       local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
       local can_retry = has_failed_run
         or obj.kind == "NomadCluster" and reason == "Timeout"
+        or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+        or obj.kind == "NomadGossipKeyring" and reason == "Synced"
         or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
         or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
         or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })

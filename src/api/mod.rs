@@ -17,6 +17,7 @@ pub const JOB_KIND: &str = "NomadJob";
 pub const NAMESPACE_KIND: &str = "NomadNamespace";
 pub const TOKEN_KIND: &str = "NomadACLToken";
 pub const CLUSTER_KIND: &str = "NomadCluster";
+pub const KEYRING_KIND: &str = "NomadGossipKeyring";
 pub const SNAPSHOT_KIND: &str = "NomadSnapshotSchedule";
 pub const FINALIZER: &str = "nomad-operator.dev/cleanup";
 

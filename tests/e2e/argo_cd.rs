@@ -120,6 +120,14 @@ fn argo_cds_buttons_do_what_the_commands_do_and_its_link_has_a_target() {
         let unseen = json!({"kind": kind, "metadata": {"generation": 1}, "status": {"observedGeneration": -1}});
         assert_eq!(buttons(&world, &unseen), if kind == "NomadConnection" { "reconcile" } else { "pause reconcile" });
     }
+    for (kind, reason, has_retry) in
+        [("NomadNodeDrain", "NotOwned", true), ("NomadGossipKeyring", "Synced", true), ("NomadJob", "NotOwned", false)]
+    {
+        let conditions = json!([{"type": "Ready", "reason": reason}]);
+        let status = json!({"observedGeneration": 1, "conditions": conditions});
+        let shown = buttons(&world, &json!({"kind": kind, "metadata": {"generation": 1}, "status": status}));
+        assert_eq!(shown.contains("retry"), has_retry, "{kind} {reason}");
+    }
 }
 
 #[test]

@@ -28,6 +28,8 @@ local spec = obj.spec or {}
 local may_act = status.observedGeneration == obj.metadata.generation and not spec.suspend and not spec.dryRun
 local can_retry = has_failed_run
   or obj.kind == "NomadCluster" and reason == "Timeout"
+  or obj.kind == "NomadNodeDrain" and reason == "NotOwned"
+  or obj.kind == "NomadGossipKeyring" and reason == "Synced"
   or spec.rerunPolicy == "OnRetry" and reason == "DependencyNotReady"
   or is_one_of({ "DeploymentFailed", "RolledBack", "JobFailed", "OutcomeUnknown", "Completed" })
   or is_one_of({ "StoppedOutside", "TargetChanged", "Contested", "Drifted", "VolumeLost", "Scheduled", "SnapshotFailed" })

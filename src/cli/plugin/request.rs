@@ -11,7 +11,7 @@ use super::advice::{self, advise};
 use super::kube::{Flags, Kube, Name};
 use super::resource::{Resource, State};
 use super::screen::{DIM, Line, PLAIN, Screen};
-use crate::api::{CLUSTER_KIND, Reason, annotation, duration};
+use crate::api::{CLUSTER_KIND, KEYRING_KIND, Reason, TOKEN_KIND, annotation, duration};
 use crate::k8s;
 use crate::kinds::{Restart, RestartPhase};
 
@@ -109,7 +109,9 @@ fn futility(verb: Verb, resource: &Resource) -> Option<&'static str> {
         (Verb::Promote, _) => Some("no canary awaits promotion"),
         (Verb::Retry, DeploymentFailed | RolledBack | JobFailed | OutcomeUnknown | Completed | StoppedOutside) => None,
         (Verb::Retry, TargetChanged | LastRunFailed | Contested | Drifted | VolumeLost) => None,
-        (Verb::Retry, Synced) if resource.key().kind == crate::api::TOKEN_KIND => None,
+        (Verb::Retry, Synced) if [TOKEN_KIND, KEYRING_KIND].contains(&resource.key().kind) => None,
+        // The operator itself asks for one. A job's message may also quote its tasks.
+        (Verb::Retry, _) if job.is_none() && resource.cause().1.contains(annotation::RETRY) => None,
         (Verb::Retry, Scheduled | SnapshotFailed) => None,
         (Verb::Retry, _) if resource.holds("LastRunFailed") => None,
         (Verb::Retry, Timeout) if resource.key().kind == CLUSTER_KIND => None,
@@ -342,4 +344,31 @@ pub async fn main(verb: Verb, args: Args) -> anyhow::Result<ExitCode> {
         })?;
     }
     follower.conclude(&resource, verdict(&resource).unwrap_or(UNDECIDED))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::k8s::Object;
+
+    #[test]
+    fn a_retry_that_the_operator_would_honour_is_not_refused() {
+        let asks = "Set a new nomad-operator.dev/retry";
+        for (kind, reason, message, is_sent) in [
+            (CLUSTER_KIND, "Degraded", asks, true),
+            (CLUSTER_KIND, "Degraded", "A server is down", false),
+            ("NomadNodeDrain", "NotOwned", asks, true),
+            (KEYRING_KIND, "Synced", "", true),
+            ("NomadNamespace", "Synced", "", false),
+            ("NomadJob", "Degraded", asks, false),
+        ] {
+            let ready = json!({
+                "type": "Ready", "status": "False", "reason": reason, "message": message, "lastTransitionTime": Timestamp::now(),
+            });
+            let object =
+                json!({"metadata": {"generation": 1}, "status": {"observedGeneration": 1, "conditions": [ready]}});
+            let resource = Resource::new(Object::new(kind, serde_json::from_str(&object.to_string()).unwrap()));
+            assert_eq!(futility(Verb::Retry, &resource).is_none(), is_sent, "{kind} {reason} {message}");
+        }
+    }
 }

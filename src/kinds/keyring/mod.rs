@@ -79,7 +79,7 @@ fn target() -> Target {
 }
 
 impl Lifecycle for KeyringKind {
-    const KIND: &'static str = "NomadGossipKeyring";
+    const KIND: &'static str = crate::api::KEYRING_KIND;
     type Resource = NomadGossipKeyring;
     type Status = KeyringStatus;
     type Entry = KeyringClaim;
