@@ -77,6 +77,12 @@ impl Mirror {
         self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.activity)
     }
 
+    /// The index of the object's last real change, or 0 if that is not known.
+    pub fn version(&self, object: impl Hash) -> u64 {
+        let version = self.state.lock().entries.get(&fingerprint(object)).map(|entry| entry.version);
+        version.filter(|version| *version != UNKNOWN_VERSION).unwrap_or(0)
+    }
+
     /// Whether the feed works and has this very version, so that any change from it will be announced.
     pub fn has(&self, object: impl Hash, version: u64) -> bool {
         let known = self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.version);

@@ -115,6 +115,11 @@ impl Job {
         self.number("CreateIndex")
     }
 
+    /// Moves with the status too.
+    pub fn modify_index(&self) -> u64 {
+        self.number("ModifyIndex")
+    }
+
     /// Moves with each new version, and not with status.
     pub fn spec_index(&self) -> u64 {
         self.number("JobModifyIndex")

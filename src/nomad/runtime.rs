@@ -183,6 +183,7 @@ pub struct Evaluation {
     #[serde(rename = "FailedTGAllocs", deserialize_with = "nullable")]
     pub failed_groups: BTreeMap<String, PlacementFailure>,
     pub create_index: u64,
+    pub modify_index: u64,
 }
 
 impl Evaluation {
@@ -232,6 +233,7 @@ pub struct Deployment {
     pub id: String,
     pub job_version: u64,
     pub job_create_index: u64,
+    pub modify_index: u64,
     pub status: String,
     pub status_description: String,
     #[serde(deserialize_with = "nullable")]

@@ -1,5 +1,8 @@
 //! Changes made in Nomad are put back, and nothing else is written.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use crate::support::proxy::Action;
 use crate::support::*;
 
@@ -123,4 +126,43 @@ fn the_list_that_follows_jobs_leaves_out_their_runs() {
     let listed: Vec<Value> =
         items(&world.nomad.get(&format!("jobs?{query}"))).iter().map(|it| it["ID"].clone()).collect();
     assert_eq!(listed, ["web", "work"]);
+}
+
+/// Nomad publishes an event before it commits the change, and cannot be made to pause between the two.
+fn as_it_is_now(world: &World, path: &str) -> &'static str {
+    world.nomad.get(path).to_string().leak()
+}
+
+#[test]
+fn a_change_whose_event_comes_before_its_commit_is_put_back() {
+    let world = World::new();
+    world.deploy(&Job::idle("web"), json!({}));
+    // The feed's echo of the claim would give the job another look.
+    let index = format!("index={}&", world.nomad.get("vars")[0]["ModifyIndex"]);
+    let is_heard = |request: &String| request.starts_with("GET /v1/vars?") && request.contains(&index);
+    wait_until("the echo", || world.proxy.requests().iter().any(is_heard));
+    world.reconcile("web");
+    let before = as_it_is_now(&world, "job/web");
+    world.proxy.once("GET /v1/job/web?", move || Action::Reply(200, "application/json", before));
+    world.nomad.edit_job("web", |job| job["Priority"] = json!(70));
+    wait_until("the repair", || world.job("web")["Priority"] == 50);
+}
+
+#[test]
+fn a_crash_whose_event_comes_before_its_commit_is_reported() {
+    let world = World::new();
+    let flag = world.scratch("crash");
+    let script = format!("until [ -e {} ]; do sleep 0.1; done; exit 3", flag.display());
+    let waits = "attempts = 1\ndelay = \"1h\"\ninterval = \"24h\"\nmode = \"fail\"";
+    world.deploy(&Job::service("web").script(&script).restart(waits), json!({}));
+    let (before, http) = (as_it_is_now(&world, "job/web/allocations"), world.nomad.http.clone());
+    let (url, seen) = (format!("{}/v1/job/web/allocations", world.nomad.url), Mutex::new(BTreeSet::new()));
+    world.proxy.set_rule(move |request| {
+        let index = || http.get(&url).send().unwrap().json::<Value>().unwrap()[0]["ModifyIndex"].as_u64();
+        let is_first = request.starts_with("GET /v1/job/web/allocations") && seen.lock().unwrap().insert(index());
+        // A list without its index would be refused, and read again for that reason.
+        if is_first { Action::Reply(200, "application/json\r\nX-Nomad-Index: 1", before) } else { Action::Forward }
+    });
+    std::fs::write(&flag, "").unwrap();
+    world.wait_saying("web", "Degraded", "exited with code 3");
 }

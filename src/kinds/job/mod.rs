@@ -46,6 +46,8 @@ pub struct Memory {
     never_sent: Option<i64>,
     refused: Option<Box<act::Refused>>,
     checks: checks::Followed,
+    /// The index of an event that the reads did not show, and how often they have been repeated for it.
+    unseen: (u64, u8),
     /// Of the inputs that the cached outcome is for.
     variables: Variables,
     /// Of the inputs whose variables have been checked for missing quotes.

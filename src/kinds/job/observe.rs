@@ -35,6 +35,8 @@ pub struct FeedMark {
     pub stream: Option<u64>,
     /// The outcome depends on the job's allocations.
     pub is_followed: bool,
+    /// The highest index in what was read of the job's allocations, evaluations and deployment.
+    pub read_through: Option<u64>,
 }
 
 impl<'a> JobReconciler<'a> {
@@ -113,8 +115,12 @@ pub async fn read(
 ) -> Result<(Claimed<JobClaim>, FeedMark)> {
     let (key, jobs, policy) = (&job.key, connected.feeds.jobs(), job.spec.count_policy);
     watch_job(cx, &connected.feeds, key);
-    let feed =
-        FeedMark { activity: jobs.mirror.activity(key), stream: jobs.stream(&key.namespace), is_followed: false };
+    let feed = FeedMark {
+        activity: jobs.mirror.activity(key),
+        stream: jobs.stream(&key.namespace),
+        is_followed: false,
+        read_through: None,
+    };
     let mut claim = Claimed::<JobClaim>::read(job.access, target(key)).await?;
     if let Err(conflict) = claim.select(&cx.holder(), cx.predecessor().as_deref(), |_| true) {
         if !claim.knows(&cx.holder()) {

@@ -14,6 +14,9 @@ use crate::nomad::runtime::Deployment;
 /// How often a job that is on its way is looked at, in case the feed misses its progress.
 const POLL_WITH_STREAM: Duration = Duration::from_secs(30);
 const POLL_WITHOUT_STREAM: Duration = Duration::from_secs(2);
+/// Nomad publishes an event before it commits the change, so a read that the event prompts can miss it.
+/// Some events never show in a read, such as a collection, so the reads are repeated only after these pauses.
+const REREAD_AFTER: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(2)];
 
 impl JobReconciler<'_> {
     /// Until a job with a new ID is claimed, the status goes on describing the old one.
@@ -189,7 +192,8 @@ impl JobReconciler<'_> {
     }
 
     /// Sets when to look again, and remembers the outcome if only a signal can change it.
-    pub fn conclude(self, mut outcome: Outcome) -> Outcome {
+    pub fn conclude(mut self, outcome: Outcome) -> Outcome {
+        let mut outcome = self.reread_after().into_iter().fold(outcome, Outcome::recheck_within);
         let feed = self.connected.feeds.jobs();
         if self.feed.is_followed {
             if feed.mirror.activity(&self.job.key) != self.feed.activity {
@@ -208,6 +212,17 @@ impl JobReconciler<'_> {
             self.cache(outcome.clone());
         }
         outcome
+    }
+
+    /// How soon to read again, if the feed has told of a change that the reads did not show.
+    fn reread_after(&mut self) -> Option<Duration> {
+        let version = self.connected.feeds.jobs().mirror.version(&self.job.key);
+        let version = Some(version).filter(|it| *it > self.job.live.as_ref().map_or(0, Job::spec_index));
+        let activity = Some(self.feed.activity).filter(|it| self.feed.read_through.is_some_and(|read| read < *it));
+        let index = version.max(activity)?;
+        let repeats = if self.memory.unseen.0 == index { self.memory.unseen.1 } else { 0 };
+        self.memory.unseen = (index, repeats.saturating_add(1));
+        REREAD_AFTER.get(usize::from(repeats)).copied()
     }
 }
 

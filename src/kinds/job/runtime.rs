@@ -94,6 +94,7 @@ impl JobReconciler<'_> {
         }
         self.follow_activity();
         let mut evaluations = self.job.client.job_evaluations(&self.job.key).await?;
+        let evaluated = evaluations.iter().map(|it| it.modify_index).max();
         evaluations.retain(|evaluation| evaluation.create_index >= live.create_index());
         let mut allocations = self.job.client.job_allocations(&self.job.key).await?;
         let deployment =
@@ -105,6 +106,8 @@ impl JobReconciler<'_> {
             // Ours may have failed since the job was read, and its allocations would not show that.
             return Err(Outcome::raced("The job in Nomad"));
         }
+        let indexes = allocations.iter().map(|it| it.modify_index).chain(deployment.iter().map(|it| it.modify_index));
+        self.feed.read_through = indexes.chain(evaluated).chain([live.modify_index()]).max();
         let is_current =
             |it: &Deployment| (it.job_version, it.job_create_index) == (live.version(), live.create_index());
         let deployment = deployment.filter(is_current);
