@@ -44,17 +44,11 @@ pub fn measure(managed: usize, dispatched: usize) {
             }
         });
         let measured = scope.spawn(|| {
-            let cpu = servers.cpu();
-            std::thread::sleep(Duration::from_secs(60));
-            case.row("60 s with no operator", servers.cpu_since(cpu));
             let started = Instant::now();
             let operator = servers.operator();
             wait("every job to be Ready", || ready(&operator) == managed);
             case.row("Start to all Ready", format!("{:.1?}", started.elapsed()));
             case.row("At rest for 60 s", at_rest(kube, &operator));
-            let cpu = servers.cpu();
-            std::thread::sleep(Duration::from_secs(60));
-            case.row("60 s more", servers.cpu_since(cpu));
             case.row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
         });
         let measured = measured.join();

@@ -55,7 +55,11 @@ async fn answer(State(fleet): State<Arc<Fleet>>, method: Method, uri: Uri, body:
                 .map(drop);
         let stub = |(id, (index, _)): (usize, &(u64, Value))| {
             // The padding stands for the fields that the operator does not read.
-            json!({"ID": id.to_string(), "Name": format!("n{id}"), "Datacenter": "dc1", "NodeClass": "", "NodePool": "default", "Status": "ready", "ModifyIndex": index, "Rest": "x".repeat(400)})
+            json!({
+                "ID": id.to_string(), "Name": format!("n{id}"), "Datacenter": "dc1", "NodeClass": "", "NodePool": "default",
+                "Status": "ready", "Version": "1.11.3", "Drain": false, "SchedulingEligibility": "eligible",
+                "CreateIndex": 1, "ModifyIndex": index, "Rest": "x".repeat(400),
+            })
         };
         fleet.nodes.borrow().1.iter().enumerate().map(stub).collect()
     } else {

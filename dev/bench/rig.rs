@@ -38,7 +38,7 @@ pub fn median(ratios: Vec<f64>) -> String {
 pub fn percentiles(mut times: Vec<Duration>) -> String {
     times.sort();
     let percentile = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1].as_millis();
-    format!("median {} ms, 99th percentile {} ms", percentile(50), percentile(99))
+    format!("median {} ms, 99th percentile {} ms, slowest {} ms", percentile(50), percentile(99), percentile(100))
 }
 
 pub struct Servers {
