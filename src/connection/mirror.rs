@@ -73,20 +73,22 @@ impl Mirror {
         Topic::new("activity", (self.id, fingerprint(object)))
     }
 
+    fn entry(&self, object: impl Hash) -> Entry {
+        self.state.lock().entries.get(&fingerprint(object)).copied().unwrap_or_default()
+    }
+
     pub fn activity(&self, object: impl Hash) -> u64 {
-        self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.activity)
+        self.entry(object).activity
     }
 
     /// The index of the object's last real change, or 0 if that is not known.
     pub fn version(&self, object: impl Hash) -> u64 {
-        let version = self.state.lock().entries.get(&fingerprint(object)).map(|entry| entry.version);
-        version.filter(|version| *version != UNKNOWN_VERSION).unwrap_or(0)
+        Some(self.entry(object).version).filter(|version| *version != UNKNOWN_VERSION).unwrap_or(0)
     }
 
     /// Whether the feed works and has this very version, so that any change from it will be announced.
     pub fn has(&self, object: impl Hash, version: u64) -> bool {
-        let known = self.state.lock().entries.get(&fingerprint(object)).map_or(0, |entry| entry.version);
-        known == version && matches!(*self.health.borrow(), Some(Ok(())))
+        self.entry(object).version == version && matches!(*self.health.borrow(), Some(Ok(())))
     }
 
     /// Whether the feed works and has heard of nothing newer than `seen`.
@@ -176,7 +178,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::workqueue::Queue;
+    use crate::workqueue::{Key, Queue, Watch};
 
     fn mirror() -> Arc<Mirror> {
         let mirror = Mirror::new(Hub::new(Queue::new(1)));
@@ -233,5 +235,19 @@ mod tests {
         mirror.apply_event(fingerprint("a"), 11, None);
         assert!(!mirror.confirms("a", following));
         assert!(mirror.confirms("a", seen(10)));
+    }
+
+    #[tokio::test]
+    async fn a_hastened_object_goes_ahead_of_earlier_activity() {
+        let mirror = mirror();
+        let keys = ["a", "b"].map(|name| {
+            let key = Key::new("NomadJob", "apps", name);
+            mirror.hub.queue.place(&key, 0);
+            Watch::new(mirror.hub.clone(), key.clone()).on(mirror.activity_topic(name));
+            mirror.apply_event(fingerprint(name), 11, None);
+            key
+        });
+        mirror.hasten("b");
+        assert_eq!(mirror.hub.queue.next().await, keys[1]);
     }
 }

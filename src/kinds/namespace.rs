@@ -139,7 +139,7 @@ impl Plain for Namespaces {
         }
         let mut ownerless = Claim::<Ownership>::read_all(client, &key.name, JOB_CLAIMS).await?;
         ownerless.retain(|claim| claim.content.holder.is_none());
-        let jobs = client.jobs(&key.name, None).await?.items.into_iter().filter(|job| !job.is_over());
+        let jobs = client.jobs(&key.name).await?.into_iter().filter(|job| !job.is_over());
         let mut variables = client.variables(&key.name, "", None).await?.items;
         // Parts that a crash left behind. Those of a claim that exists are protected by that claim.
         let leftovers: Vec<_> = variables

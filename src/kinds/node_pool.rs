@@ -90,8 +90,7 @@ impl Plain for NodePools {
     /// Nomad would delete the pool from under a job that it calls dead, and could then not stop that job.
     async fn before_delete(access: &Access, key: &ObjectKey) -> Result<()> {
         let (client, mut users) = (&access.connection.client, Vec::new());
-        for job in client.jobs("*", None).await?.items.into_iter().filter(|job| job.node_pool == key.name && !job.stop)
-        {
+        for job in client.jobs("*").await?.into_iter().filter(|job| job.node_pool == key.name && !job.stop) {
             let claim = Claim::<Ownership>::read(client, ClaimKey::new(JOB_CLAIMS, &job.namespace, &job.id));
             if !job.is_over() || claim.await?.content.holder.is_some() {
                 users.push(format!("job {} in namespace {}", job.id, job.namespace));

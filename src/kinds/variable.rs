@@ -201,7 +201,7 @@ impl Plain for Variables {
 
 /// Only a whole job shows its templates, so each that runs is read.
 async fn templated_jobs(client: &Client) -> nomad::Result<Vec<Job>> {
-    let running = client.jobs("*", None).await?.items.into_iter().filter(|job| !job.stop && job.job_summary.is_active);
+    let running = client.jobs("*").await?.into_iter().filter(|job| !job.stop && job.job_summary.is_active);
     let has_template = |job: &Job| {
         job.groups().iter().flat_map(|group| items(&group["Tasks"])).any(|task| !items(&task["Templates"]).is_empty())
     };

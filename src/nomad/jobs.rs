@@ -302,8 +302,8 @@ impl Client {
     }
 
     /// Those that the token may see. `namespace` may be `*`.
-    pub async fn jobs(&self, namespace: &str, wait: Option<Wait>) -> Result<Listed<JobStub>> {
-        self.get("jobs.list", "jobs", LIST).namespace(namespace).list(wait).await
+    pub async fn jobs(&self, namespace: &str) -> Result<Vec<JobStub>> {
+        Ok(self.get("jobs.list", "jobs", LIST).namespace(namespace).list(None).await?.items)
     }
 
     /// Those of every namespace, without the runs of periodic and parameterized jobs, which can be most of them.

@@ -32,7 +32,7 @@ enum Found {
 }
 
 pub async fn import(access: &Access, selection: &Selection) -> Result<Imported> {
-    let jobs = access.connection.client.jobs("*", None).await?.items.into_iter();
+    let jobs = access.connection.client.jobs("*").await?.into_iter();
     let jobs = jobs.filter(|job| selection.has_namespace(&job.namespace));
     let (jobs, runs): (Vec<_>, Vec<_>) = jobs.partition(|job| job.parent_id.is_empty());
     let mut keys: Vec<JobKey> = jobs.into_iter().map(|job| JobKey { namespace: job.namespace, id: job.id }).collect();
