@@ -133,10 +133,8 @@ fn as_it_is_now(world: &World, path: &str) -> &'static str {
     world.nomad.get(path).to_string().leak()
 }
 
-#[test]
-fn a_change_whose_event_comes_before_its_commit_is_put_back() {
-    let world = World::new();
-    world.deploy(&Job::idle("web"), json!({}));
+/// Sets the priority of the job `web` to 70, and lets the read that its event prompts miss that.
+fn edit_unseen(world: &World) {
     // The feed's echo of the claim would give the job another look.
     let index = format!("index={}&", world.nomad.get("vars")[0]["ModifyIndex"]);
     let is_heard = |request: &String| request.starts_with("GET /v1/vars?") && request.contains(&index);
@@ -145,7 +143,24 @@ fn a_change_whose_event_comes_before_its_commit_is_put_back() {
     let before = as_it_is_now(&world, "job/web");
     world.proxy.once("GET /v1/job/web?", move || Action::Reply(200, "application/json", before));
     world.nomad.edit_job("web", |job| job["Priority"] = json!(70));
+}
+
+#[test]
+fn a_change_whose_event_comes_before_its_commit_is_put_back() {
+    let world = World::new();
+    world.deploy(&Job::idle("web"), json!({}));
+    edit_unseen(&world);
     wait_until("the repair", || world.job("web")["Priority"] == 50);
+}
+
+#[test]
+fn a_change_whose_event_comes_before_its_commit_shows_in_the_plan_of_a_held_revision() {
+    let world = World::new();
+    world.deploy(&Job::idle("web"), json!({}));
+    world.submit(&Job::idle("web").value("2"), json!({"suspend": true}));
+    world.wait("web", "Suspended");
+    edit_unseen(&world);
+    wait_until("the plan", || world.wait("web", "Suspended")["status"]["plan"].to_string().contains("Priority"));
 }
 
 #[test]

@@ -116,10 +116,13 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
         let mut reconciler = JobReconciler::observe(cx, status, memory, &spec, &inputs, &connected).await?;
         reconciler.accept_restart().await?;
         let outcome = match reconciler.act().await {
-            Err(held) if held.reason == Reason::DependencyNotReady => {
-                return Err(reconciler.follow_restart(held).await?);
+            Ok(outcome) => reconciler.follow_restart(outcome).await?,
+            Err(mut held) => {
+                if held.reason == Reason::DependencyNotReady {
+                    held = reconciler.follow_restart(held).await?;
+                }
+                return Err(reconciler.reread_if_unseen(held));
             }
-            acted => reconciler.follow_restart(acted?).await?,
         };
         if outcome.is_ready() {
             reconciler.retire_earlier_jobs().await?;

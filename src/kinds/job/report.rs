@@ -193,7 +193,7 @@ impl JobReconciler<'_> {
 
     /// Sets when to look again, and remembers the outcome if only a signal can change it.
     pub fn conclude(mut self, outcome: Outcome) -> Outcome {
-        let mut outcome = self.reread_after().into_iter().fold(outcome, Outcome::recheck_within);
+        let mut outcome = self.reread_if_unseen(outcome);
         let feed = self.connected.feeds.jobs();
         if self.feed.is_followed {
             if feed.mirror.activity(&self.job.key) != self.feed.activity {
@@ -214,15 +214,15 @@ impl JobReconciler<'_> {
         outcome
     }
 
-    /// How soon to read again, if the feed has told of a change that the reads did not show.
-    fn reread_after(&mut self) -> Option<Duration> {
+    /// Brings the next look forward, if the feed has told of a change that the reads did not show.
+    pub fn reread_if_unseen(&mut self, outcome: Outcome) -> Outcome {
         let version = self.connected.feeds.jobs().mirror.version(&self.job.key);
         let version = Some(version).filter(|it| *it > self.job.live.as_ref().map_or(0, Job::spec_index));
         let activity = Some(self.feed.activity).filter(|it| self.feed.read_through.is_some_and(|read| read < *it));
-        let index = version.max(activity)?;
+        let Some(index) = version.max(activity) else { return outcome };
         let repeats = if self.memory.unseen.0 == index { self.memory.unseen.1 } else { 0 };
         self.memory.unseen = (index, repeats.saturating_add(1));
-        REREAD_AFTER.get(usize::from(repeats)).copied()
+        REREAD_AFTER.get(usize::from(repeats)).copied().into_iter().fold(outcome, Outcome::recheck_within)
     }
 }
 
