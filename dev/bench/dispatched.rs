@@ -28,7 +28,11 @@ pub fn measure(managed: usize, dispatched: usize) {
     nomad.post("jobs", json!({"Job": nomad.post("jobs/parse", json!({"JobHCL": PARENT}))}));
     let dispatch = || drop(nomad.post("job/work/dispatch", json!({})));
     each(dispatched, |_| dispatch());
-    wait("the scheduler", || nomad.get("evaluations/count?filter=Status%3D%3Dpending")["Count"] == 0);
+    wait("the scheduler", || {
+        // A count goes through every evaluation, which takes the scheduler's processor time.
+        std::thread::sleep(Duration::from_secs(5));
+        nomad.get("evaluations/count?filter=Status%3D%3Dpending")["Count"] == 0
+    });
     each(managed, |index| {
         create(kube, "NomadJob", &format!("j{index}"), json!({"jobspec": jobspec(index, 1000, "1")}))
     });

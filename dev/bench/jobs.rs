@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::commands;
-use crate::rig::{Case, at_rest, create, jobspec, kube_writes, nomad_writes, percentiles, ready, wait};
+use crate::rig::{Case, at_rest, at_rest_soon, create, jobspec, kube_writes, nomad_writes, percentiles, ready, wait};
 use crate::stack::items;
 use crate::stack::kube::{Kube, collection};
 use crate::stack::nomad::Nomad;
@@ -28,16 +28,12 @@ pub fn measure(count: usize, bytes: usize, runs: usize) {
     case.row("Outside change to repaired", percentiles(repairs.collect()));
     let mut peak = operator.peak_memory_mib();
 
-    let mut last = -1.0;
-    wait("the last status write", || {
-        std::thread::sleep(Duration::from_secs(1));
-        std::mem::replace(&mut last, kube_writes(kube)) == last
-    });
-    let started = Instant::now();
+    at_rest_soon(kube);
+    let (writes, started) = (kube_writes(kube), Instant::now());
     operator.restart();
     wait("every job to be checked", || ready(&operator) == count);
     case.against("Restart with nothing changed", started.elapsed(), floor);
-    case.row("Writes in that restart", (kube_writes(kube) - last + nomad_writes(&operator)).to_string());
+    case.row("Writes in that restart", (kube_writes(kube) - writes + nomad_writes(&operator)).to_string());
     peak = peak.max(operator.peak_memory_mib());
 
     // A restart gives the heaviest resync: every job is read from Nomad. The last in line is edited.

@@ -12,9 +12,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::rig::{at_rest, create, ready, wait};
-use crate::stack::kube::Kube;
-use crate::stack::nomad::{Nomad, Options};
+use crate::rig::{Case, Servers, at_rest, create, ready, wait};
 use crate::stack::operator::Operator;
 
 struct Fleet {
@@ -74,9 +72,8 @@ async fn answer(State(fleet): State<Arc<Fleet>>, method: Method, uri: Uri, body:
 }
 
 pub fn measure(count: usize) {
-    let row = |measure: &str, result: String| println!("| {count} simulated nodes | {measure} | {result} |");
-    let (kube, nomad) = (Kube::start(), Nomad::start(Options { client: false, ..Options::default() }));
-    kube.install_crds();
+    let case = Case(format!("{count} simulated nodes"));
+    let Servers { kube, nomad } = Servers::start();
     let runtime = tokio::runtime::Runtime::new().expect("a runtime");
     let http = reqwest::Client::builder().no_proxy().build().expect("a client");
     let fleet =
@@ -90,11 +87,11 @@ pub fn measure(count: usize) {
     create(&kube, "NomadNodeMeta", "racks", json!({"selector": {"all": true}, "meta": {"rack": "r1"}}));
     wait("every node", || ready(&operator) == 1);
     assert!((0..count).all(|node| fleet.meta(node)["rack"] == "r1"));
-    row("Apply to Ready", format!("{:.1} s", started.elapsed().as_secs_f64()));
-    row("At rest for 60 s", at_rest(&kube, &operator));
+    case.row("Apply to Ready", format!("{:.1} s", started.elapsed().as_secs_f64()));
+    case.row("At rest for 60 s", at_rest(&kube, &operator));
     fleet.patch(count / 2, &json!({"rack": "outside"}));
     let started = Instant::now();
     wait("the repair", || fleet.meta(count / 2)["rack"] == "r1");
-    row("A change that the servers have heard of, to repaired", format!("{} ms", started.elapsed().as_millis()));
-    row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
+    case.row("A change that the servers have heard of, to repaired", format!("{} ms", started.elapsed().as_millis()));
+    case.row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
 }

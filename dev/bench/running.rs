@@ -6,9 +6,10 @@ use std::process::Command;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::rig::{Case, Servers, at_rest, create, each, percentiles, watch_jobs};
+use crate::rig::{Case, Servers, at_rest, create, each, percentiles, wait, watch_jobs};
 use crate::stack::items;
 use crate::stack::nomad::Nomad;
 use crate::stack::sandbox::{output, signal};
@@ -76,8 +77,12 @@ fn watch_verdicts(nomad: &Nomad, count: usize) -> JoinHandle<HashMap<String, Sys
 pub fn measure(count: usize) {
     let case = Case(format!("{count} running allocations with checks"));
     let mut servers = Servers::start();
+    servers.nomad.add_client("client", "gc_max_allocs = 10000");
     // Each task's executor would otherwise read the whole process table every second.
-    servers.nomad.add_client("client", "gc_max_allocs = 10000\n}\ntelemetry {\n collection_interval = \"1h\"");
+    servers.nomad.configure("client", "telemetry {\n collection_interval = \"1h\"\n}", &[]);
+    servers.nomad.restart("client");
+    let url = servers.nomad.agent("client").url.clone();
+    wait("the client", || servers.nomad.call_at(&url, Method::GET, "agent/health", None).is_ok());
     // The client stands for other machines, so its tasks' starts must not take the servers' two cores.
     output(Command::new("renice").args(["-n", "19", "-g", &servers.nomad.agent("client").process.id().to_string()]));
     let Servers { kube, nomad } = &servers;
