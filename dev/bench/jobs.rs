@@ -20,7 +20,11 @@ pub fn measure(count: usize, bytes: usize, runs: usize) {
     let Started { mut operator, servers, floor } = start::measure(&case, count, bytes, runs);
     let (kube, nomad) = (&servers.kube, &servers.nomad);
     case.row("At rest for 60 s", at_rest(kube, &operator));
-    assert_eq!(items(&kube.get(&collection("Event", "default"))["items"]).len(), count, "each job has its event");
+    let events = items(&kube.get(&collection("Event", "default"))["items"]);
+    let (submitted, others): (Vec<_>, Vec<_>) = events.iter().partition(|event| event["reason"] == "Submitted");
+    // A Nomad that is short of processor time can miss a request's deadline.
+    others.iter().for_each(|event| case.row("Another event", format!("{}: {}", event["reason"], event["message"])));
+    assert_eq!(submitted.len(), count, "each job has its event");
     case.row("`status` against `kubectl get`", commands::status(kube, count, runs));
 
     let drifts = DRIFTS.min(count);

@@ -14,6 +14,9 @@ use crate::stack::items;
 use crate::stack::nomad::Nomad;
 use crate::stack::sandbox::{output, signal};
 
+/// By job.
+type Times = HashMap<String, SystemTime>;
+
 /// The check asks `port`, because a listener in each task would be most of the load.
 fn jobspec(index: usize, port: &str, folder: &str) -> String {
     format!(
@@ -53,25 +56,27 @@ fn jobspec(index: usize, port: &str, folder: &str) -> String {
     )
 }
 
-/// When Nomad's event stream tells that each job's deployment has succeeded. A deployment keeps no such time.
-fn watch_verdicts(nomad: &Nomad, count: usize) -> JoinHandle<HashMap<String, SystemTime>> {
-    let request = nomad.http.get(format!("{}/v1/event/stream?topic=Deployment", nomad.url));
+/// When Nomad's event stream first shows each job's deployment or allocation in a state. Nomad keeps no such times.
+fn watch(nomad: &Nomad, topic: &'static str, count: usize, holds: fn(&Value) -> bool) -> JoinHandle<Times> {
+    let request = nomad.http.get(format!("{}/v1/event/stream?topic={topic}", nomad.url));
     let mut lines = BufReader::new(request.timeout(Duration::from_secs(900)).send().expect("a stream")).lines();
     std::thread::spawn(move || {
-        let mut verdicts = HashMap::new();
-        while verdicts.len() < count {
+        let mut times = Times::new();
+        while times.len() < count {
             let line = lines.next().expect("endless").expect("a line");
             let (at, frame) = (SystemTime::now(), serde_json::from_str::<Value>(&line).expect("JSON"));
-            for event in
-                items(&frame["Events"]).iter().filter(|it| it["Payload"]["Deployment"]["Status"] == "successful")
-            {
-                verdicts
-                    .entry(event["Payload"]["Deployment"]["JobID"].as_str().expect("an ID").to_owned())
-                    .or_insert(at);
+            for object in items(&frame["Events"]).iter().map(|event| &event["Payload"][topic]).filter(|it| holds(it)) {
+                times.entry(object["JobID"].as_str().expect("an ID").to_owned()).or_insert(at);
             }
         }
-        verdicts
+        times
     })
+}
+
+/// The operator has a stream of its own, which may be served first.
+fn delays(told: JoinHandle<Times>, shown: &Times) -> String {
+    let told = told.join().expect("an event for every job").into_iter();
+    percentiles(told.map(|(name, at)| shown[&name].duration_since(at).unwrap_or_default()).collect())
 }
 
 pub fn measure(count: usize) {
@@ -87,7 +92,11 @@ pub fn measure(count: usize) {
     output(Command::new("renice").args(["-n", "19", "-g", &servers.nomad.agent("client").process.id().to_string()]));
     let Servers { kube, nomad } = &servers;
     let (port, folder) = (nomad.url.rsplit(':').next().expect("a port"), nomad.sandbox.dir.display().to_string());
-    let (operator, changes, verdicts) = (servers.operator(), watch_jobs(kube), watch_verdicts(nomad, count));
+    let (operator, changes) = (servers.operator(), watch_jobs(kube));
+    let verdicts = watch(nomad, "Deployment", count, |deployment| deployment["Status"] == "successful");
+    let reports = watch(nomad, "Allocation", count, |allocation| {
+        items(&allocation["TaskStates"]["server"]["Events"]).iter().any(|event| event["Type"] == "Terminated")
+    });
     each(count, |index| {
         create(kube, "NomadJob", &format!("j{index}"), json!({"jobspec": jobspec(index, port, &folder)}))
     });
@@ -99,12 +108,10 @@ pub fn measure(count: usize) {
             ready_at.entry(change.name).or_insert(change.at);
         }
     }
-    // The operator has a stream of its own, which may be served first.
-    let verdicts = verdicts.join().expect("every verdict");
-    let delays = verdicts.into_iter().map(|(name, at)| ready_at[&name].duration_since(at).unwrap_or_default());
-    case.row("Nomad's verdict to Ready, all rolling out at once", percentiles(delays.collect()));
+    case.row("Nomad's verdict to Ready, all rolling out at once", delays(verdicts, &ready_at));
     case.row("At rest for 60 s", at_rest(kube, &operator));
 
+    let mut degraded_at = Times::new();
     let deaths = (0..count).map(|index| {
         let name = format!("j{index}");
         let pid = std::fs::read_to_string(format!("{folder}/{name}.pid")).expect("the task's PID");
@@ -112,8 +119,10 @@ pub fn measure(count: usize) {
         signal(pid.trim().parse().expect("a PID"), "KILL");
         let mut changes = std::iter::repeat_with(|| changes.next());
         let degraded = changes.find(|change| change.name == name && change.reason == "Degraded").expect("endless");
+        degraded_at.insert(name, degraded.at);
         degraded.at.duration_since(killed).expect("Degraded after the death")
     });
     case.row("A task's death to Degraded", percentiles(deaths.collect()));
+    case.row("Of that, from Nomad's event", delays(reports, &degraded_at));
     case.row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
 }
