@@ -210,7 +210,7 @@ fn time_to_healthy(
     if allocation.client_status != ClientStatus::Running
         || is_healthy == Some(false)
         || is_healthy.is_none() && subject.is_rolling_out()
-        || tasks().any(|task| task.failed)
+        || tasks().any(|task| task.failed || task::has_just_crashed(task))
         || allocation
             .task_states
             .iter()

@@ -63,6 +63,12 @@ pub fn history(task: &TaskState) -> History<'_> {
     history
 }
 
+/// Whether the task has crashed and is still called running, as it is until its driver has cleaned up after it.
+pub fn has_just_crashed(task: &TaskState) -> bool {
+    let end = task.events.iter().rev().take_while(|it| it.kind != "Started").find(|it| it.kind == "Terminated");
+    task.state == "running" && end.is_some_and(|end| history(task).failure.is_some_and(|it| std::ptr::eq(it, end)))
+}
+
 /// The event that says what the task's templates lack, if it has not started since.
 pub fn awaited(task: &TaskState) -> Option<&TaskEvent> {
     task.events.iter().rev().take_while(|event| event.kind != "Started").find(|event| event.kind == "Template")

@@ -39,6 +39,9 @@ fn allocation(slot: usize, words: &str) -> Allocation {
             "once" => (task["Restarts"], task["Events"]) = (json!(1), events(&[STARTED, ("Terminated", 600, 3)])),
             "recovered" => task["Events"] = events(&[STARTED, ("Terminated", 1, 3), STARTED, ASKED, KILLED]),
             "crashed-late" => task["Events"] = events(&[STARTED, ("Terminated", 40, 3)]),
+            "exiting" => task["Events"] = events(&[STARTED, ("Terminated", 990, 3)]),
+            "exiting-well" => task["Events"] = events(&[STARTED, ("Terminated", 990, 0)]),
+            "exiting-as-asked" => task["Events"] = events(&[STARTED, ("Terminated", 1, 3), STARTED, ASKED, KILLED]),
             "waiting" => task["State"] = json!("pending"),
             "failed" => {
                 (it["ClientStatus"], task) =
@@ -49,6 +52,10 @@ fn allocation(slot: usize, words: &str) -> Allocation {
             "retried" => (it["Name"], it["CreateIndex"]) = (json!("g[0]"), json!(9)),
             status => it["ClientStatus"] = json!(status),
         }
+    }
+    let is_up = task["State"] == "running" && !words.contains("exiting");
+    if let Some(events) = task.get_mut("Events").and_then(Value::as_array_mut).filter(|_| is_up) {
+        events.push(json!({"Type": "Started"}));
     }
     it["TaskStates"] = json!({"t": task});
     from_value(it).unwrap()
@@ -92,7 +99,7 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
 fn each_state_has_its_reason_and_its_words() {
     use Reason::*;
     type Row = (&'static str, u64, &'static str, &'static [&'static str], Reason, &'static str);
-    let table: [Row; 47] = [
+    let table: [Row; 51] = [
         ("service", 2, "successful", &["ok", "ok", "old stopping"], Healthy, "2 of 2"),
         ("service", 1, "", &["ok"], Healthy, "1 of 1"),
         ("service", 1, "pending", &["old"], Deploying, "0 of 1"),
@@ -111,6 +118,10 @@ fn each_state_has_its_reason_and_its_words() {
         ("service", 1, "successful", &["restarted waiting"], Degraded, "exited with code 3"),
         ("service", 1, "successful", &["restarted young"], Degraded, "exited with code 3"),
         ("service", 1, "successful", &["restarted"], Healthy, ""),
+        ("service", 1, "successful", &["exiting"], Degraded, "exited with code 3"),
+        ("system", 1, "was-ready", &["exiting"], Degraded, "exited with code 3"),
+        ("service", 1, "successful", &["exiting-well"], Healthy, ""),
+        ("service", 1, "successful", &["exiting-as-asked"], Healthy, ""),
         ("service", 1, "successful", &["failed stopping", "retried unjudged"], Healthy, ""),
         ("service", 1, "successful", &["asked young"], Deploying, "restarting on request"),
         ("service", 1, "successful", &["asked waiting"], Deploying, "restarting on request"),

@@ -91,10 +91,9 @@ impl Subject<'_> {
         }
         let is_unhealthy = allocation.deployment_status.healthy == Some(false);
         let has_ended = !allocation.is_active();
-        let suspects = allocation
-            .task_states
-            .iter()
-            .filter(|(_, it)| it.failed || it.restarts > 0 && (is_unhealthy || !is_over(it)));
+        let suspects = allocation.task_states.iter().filter(|(_, it)| {
+            it.failed || task::has_just_crashed(it) || it.restarts > 0 && (is_unhealthy || !is_over(it))
+        });
         let failures = suspects.filter_map(|(name, state)| {
             let history = task::history(state);
             Some((state.failed, history.failure?, history.crashed_after, name))
