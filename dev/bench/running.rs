@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::process::Command;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
@@ -18,7 +19,7 @@ use crate::stack::sandbox::{output, signal};
 type Times = HashMap<String, SystemTime>;
 
 /// The check asks `port`, because a listener in each task would be most of the load.
-fn jobspec(index: usize, port: &str, folder: &str) -> String {
+fn jobspec(index: usize, port: u16, folder: &str) -> String {
     format!(
         r#"job "j{index}" {{
   group "web" {{
@@ -91,7 +92,10 @@ pub fn measure(count: usize) {
     // The client stands for other machines, so its tasks' starts must not take the servers' two cores.
     output(Command::new("renice").args(["-n", "19", "-g", &servers.nomad.agent("client").process.id().to_string()]));
     let Servers { kube, nomad } = &servers;
-    let (port, folder) = (nomad.url.rsplit(':').next().expect("a port"), nomad.sandbox.dir.display().to_string());
+    // The checks leave their connections open, and on Nomad's own port those would use up the operator's share.
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+    let (port, folder) = (listener.local_addr().expect("its address").port(), nomad.sandbox.dir.display().to_string());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
     let (operator, changes) = (servers.operator(), watch_jobs(kube));
     let verdicts = watch(nomad, "Deployment", count, |deployment| deployment["Status"] == "successful");
     let reports = watch(nomad, "Allocation", count, |allocation| {
