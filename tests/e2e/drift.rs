@@ -140,7 +140,7 @@ fn edit_unseen(world: &World) {
     let is_heard = |request: &String| request.starts_with("GET /v1/vars?") && request.contains(&index);
     wait_until("the echo", || world.proxy.requests().iter().any(is_heard));
     world.reconcile("web");
-    let before = as_it_is_now(&world, "job/web");
+    let before = as_it_is_now(world, "job/web");
     world.proxy.once("GET /v1/job/web?", move || Action::Reply(200, "application/json", before));
     world.nomad.edit_job("web", |job| job["Priority"] = json!(70));
 }
