@@ -156,3 +156,19 @@ fn a_batch_run_is_judged_from_its_tasks() {
     world.wait_saying("slow", "JobFailed", "max_run_duration");
     assert_eq!(reason(&world.reconcile("app")), "DependencyNotReady");
 }
+
+#[test]
+fn a_system_job_tells_a_node_that_joins_from_an_allocation_that_nomad_does_not_replace() {
+    let mut world = World::new();
+    world.deploy(&Job::service("agent").kind("system"), json!({}));
+    let allocation = world.allocations("agent")[0]["ID"].take();
+    world.nomad.post(&format!("allocation/{}/stop", allocation.as_str().unwrap()), json!({}));
+    assert_contains(message(&world.wait_saying("agent", "Degraded", "0 of 1")), "`nomad job eval`");
+    world.nomad.post("job/agent/evaluate", json!({"JobID": "agent"}));
+    world.wait("agent", "Healthy");
+    world.nomad.add_client("second", "");
+    world.wait_saying("agent", "Healthy", "2 of 2");
+    let expected = ["Degraded", "Deploying", "Healthy", "Deploying", "Healthy"];
+    assert_eq!(world.reasons_since("agent", "Degraded"), expected);
+    assert!(!world.reasons_since("agent", "Healthy").contains(&"PlacementBlocked".to_owned()));
+}

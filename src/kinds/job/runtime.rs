@@ -11,7 +11,7 @@ use super::record::Record;
 use crate::api::{Outcome, Reason, Result};
 use crate::nomad;
 use crate::nomad::jobs::{Job, JobType, name_of};
-use crate::nomad::runtime::Deployment;
+use crate::nomad::runtime::{Deployment, Evaluation};
 
 impl JobReconciler<'_> {
     pub async fn assess(&mut self, live: &Job, record: &Record, is_new_job: bool) -> Result<(Health, Runtime)> {
@@ -24,16 +24,23 @@ impl JobReconciler<'_> {
         let run_versions = self.run_versions(record, live);
         let assess = |subject: &Subject| health::assess(&Subject { run_versions: run_versions.clone(), ..*subject });
         let mut health = self.judge(live, &runtime, &record.revision, assess);
-        let may_hide_failure =
-            health.outcome.is_ready() || runtime.allocations.is_empty() || !self.status.troubles().is_empty();
+        let depends_on_nodes =
+            matches!(health.outcome.reason, Reason::Healthy | Reason::Degraded | Reason::PlacementBlocked)
+                || runtime.allocations.is_empty()
+                || !self.status.troubles().is_empty();
         if live.job_type() == JobType::System
             && self.feed.is_followed
             && !self.job.spec.stopped
             && !is_new_job
-            && may_hide_failure
+            && depends_on_nodes
         {
             self.read_nodes(live, &mut runtime).await?;
             health = self.judge(live, &runtime, &record.revision, assess);
+            let is_short = matches!(health.outcome.reason, Reason::Degraded | Reason::PlacementBlocked);
+            if is_short && health.troubles.is_empty() && self.has_been_evaluated_since(live, &runtime).await? {
+                // The allocations and the plan may be from either side of a placement.
+                return Err(Outcome::raced("The job in Nomad"));
+            }
         }
         Ok((health, runtime))
     }
@@ -135,6 +142,13 @@ impl JobReconciler<'_> {
         };
         runtime.down_nodes.extend(self.down_nodes().await?);
         Ok(())
+    }
+
+    async fn has_been_evaluated_since(&self, live: &Job, runtime: &Runtime) -> Result<bool> {
+        let last = |evaluations: &[Evaluation]| {
+            evaluations.iter().filter(|it| it.create_index >= live.create_index()).map(|it| it.modify_index).max()
+        };
+        Ok(last(&self.job.client.job_evaluations(&self.job.key).await?) > last(&runtime.evaluations))
     }
 
     /// They matter only to a job that has been in trouble on one.

@@ -112,11 +112,15 @@ fn outcome(subject: &Subject, tallies: &[Tally], trouble: &str) -> Outcome {
         Reason::Deploying.because(format!("{progress}; waiting for their checks to pass: {unchecked}"))
     } else if healthy < desired {
         // Nomad replaces a system job's allocation only when it next evaluates the job.
-        let is_missed = tallies.iter().any(is_missing) && !is_scheduling;
+        let is_evaluating = subject.evaluations().any(|evaluation| evaluation.is_pending());
+        let is_missed = tallies.iter().any(is_missing) && !is_evaluating;
         let fix = if is_missed { ". Where it does not run, `nomad job eval` places it again" } else { "" };
-        let rolled_out =
-            subject.was_ready && !is_scheduling || runtime.deployment.is_some() && !subject.is_on_every_node();
-        if rolled_out || is_missed || !trouble.is_empty() { Reason::Degraded } else { Reason::Deploying }
+        let should_be_up = match subject.is_on_every_node() {
+            // A node that joins gets its allocation with no deployment.
+            true => subject.was_ready && !is_evaluating && tallies.iter().any(|it| it.placed < it.status.desired),
+            false => subject.was_ready && !is_scheduling || runtime.deployment.is_some(),
+        };
+        if should_be_up || is_missed || !trouble.is_empty() { Reason::Degraded } else { Reason::Deploying }
             .because(format!("{progress}{trouble}{fix}"))
     } else if desired == 0 {
         Reason::Healthy.because("The job is registered, and every group has a count of 0")

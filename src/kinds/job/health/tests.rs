@@ -73,12 +73,14 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
     let deployment = ["running", "successful", "failed"].into_iter().find(|status| has(status));
     let failure = json!({"g": {"NodesEvaluated": 2, "ConstraintFiltered": {"${meta.gpu} = true": 1, "computed class ineligible": 1}}});
     let evaluations = ["blocked", "pending"].into_iter().filter(|status| has(status));
-    let evaluation = |status| json!({"Status": status, "TriggeredBy": "job-register", "FailedTGAllocs": (status == "blocked").then_some(&failure)});
+    let trigger = if has("node-update") { "node-update" } else { "job-register" };
+    let evaluation = |status| json!({"Status": status, "TriggeredBy": trigger, "FailedTGAllocs": (status == "blocked").then_some(&failure)});
     let runtime = Runtime {
         evaluations: evaluations.map(|status| from_value(evaluation(status)).unwrap()).collect(),
         allocations: allocations.iter().enumerate().map(|(slot, words)| allocation(slot, words)).collect(),
         deployment: deployment
             .map(|status| from_value(json!({"Status": status, "JobVersion": 1, "TaskGroups": canaries})).unwrap()),
+        unplaced: has("room").then(|| [("g".to_owned(), 1)].into()),
         ..Runtime::default()
     };
     let now = Timestamp::from_second(NOW).unwrap();
@@ -99,7 +101,7 @@ fn judge(scheduler: &str, count: u64, facts: &str, allocations: &[&str]) -> Heal
 fn each_state_has_its_reason_and_its_words() {
     use Reason::*;
     type Row = (&'static str, u64, &'static str, &'static [&'static str], Reason, &'static str);
-    let table: [Row; 51] = [
+    let table: [Row; 56] = [
         ("service", 2, "successful", &["ok", "ok", "old stopping"], Healthy, "2 of 2"),
         ("service", 1, "", &["ok"], Healthy, "1 of 1"),
         ("service", 1, "pending", &["old"], Deploying, "0 of 1"),
@@ -142,6 +144,11 @@ fn each_state_has_its_reason_and_its_words() {
         ("system", 1, "", &["ok", "stopping complete"], Healthy, "1 of 1"),
         ("system", 1, "blocked", &["ok"], PlacementBlocked, "meta.gpu"),
         ("system", 1, "was-ready", &["ok", "stopping lost"], Degraded, "lost with node n1"),
+        ("system", 1, "was-ready", &["ok", "unjudged young"], Deploying, "1 of 2"),
+        ("system", 1, "was-ready", &["failed", "unjudged young"], Degraded, "exited with code 3"),
+        ("system", 1, "room pending node-update", &[], Deploying, "0 of 1"),
+        ("system", 1, "was-ready room pending node-update", &["ok"], Deploying, "1 of 2"),
+        ("system", 1, "was-ready room", &["stopping complete"], Degraded, "nomad job eval"),
         ("batch", 2, "", &["complete", "ok"], Running, "1 of 2"),
         ("batch", 1, "dead", &["failed", "retried complete"], Completed, "1 of 1"),
         ("batch", 1, "pending", &["failed"], Running, "exited with code 3"),
