@@ -12,6 +12,7 @@ use super::{Client, Result, nullable};
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct JobPlan {
+    #[serde(deserialize_with = "nullable")]
     pub diff: Diff,
     #[serde(default, deserialize_with = "nullable")]
     pub annotations: Annotations,
@@ -22,7 +23,7 @@ pub struct JobPlan {
 }
 
 /// A field's value, which may be a secret.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, PartialEq)]
 pub struct Sensitive(String);
 
 impl Sensitive {
@@ -38,7 +39,7 @@ impl std::fmt::Debug for Sensitive {
 }
 
 /// A node of the diff: a job, group, task, block or field.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Diff {
     #[serde(rename = "Type")]
@@ -108,8 +109,17 @@ impl JobPlan {
 }
 
 impl Client {
+    /// The plan's diff is empty.
     pub async fn plan_job(&self, key: &JobKey, job: &Job) -> Result<JobPlan> {
+        self.dry_run(key, job, false).await
+    }
+
+    pub async fn plan_job_with_diff(&self, key: &JobKey, job: &Job) -> Result<JobPlan> {
+        self.dry_run(key, job, true).await
+    }
+
+    async fn dry_run(&self, key: &JobKey, job: &Job, has_diff: bool) -> Result<JobPlan> {
         let call = self.ask("job.plan", key.path("/plan"), SUBMIT).mostly_refused().namespace(&key.namespace);
-        call.body(&json!({"Job": job, "Diff": true})).json().await
+        call.body(&json!({"Job": job, "Diff": has_diff})).json().await
     }
 }

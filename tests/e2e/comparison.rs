@@ -60,6 +60,39 @@ fn a_sidecar_that_the_server_added_is_no_difference_and_an_edit_to_it_is() {
 }
 
 #[test]
+fn a_job_on_which_nomads_diff_panics_is_planned_imported_repaired_and_edited() {
+    let nomad = Nomad::start_program("nomad-1.11.3", SERVER_ONLY);
+    let world = World::around(Namespace::new(), nomad, |_, _| {});
+    let hcl = |identity: &str| {
+        let sidecar = format!("sidecar_service {{}}\nsidecar_task {{\n{identity}\n}}");
+        connect("api").hcl().replace("sidecar_service {}", &sidecar)
+    };
+    let [with_env, with_file, without] = ["identity { env = true }", "identity { file = true }", ""].map(hcl);
+    assert_eq!(world.plan_job("api", json!({"jobspec": with_env})).0, 1);
+    let job = world.nomad.post("jobs/parse", json!({"JobHCL": with_env}));
+    world.nomad.post("jobs", json!({"Job": job}));
+    assert_eq!(world.plan_job("api", json!({"jobspec": with_env})).0, 0);
+    let (code, shown) = world.plan_job("api", json!({"jobspec": with_file, "adoptionPolicy": "Always"}));
+    assert_eq!(code, 1, "{shown}");
+    assert_contains(shown, "Identity.File");
+    import_and_adopt(&world, "api");
+
+    let name = world.list("NomadJob")[0]["metadata"]["name"].as_str().unwrap().to_owned();
+    let identity = || {
+        let identity = world.job("api")["TaskGroups"][0]["Tasks"][1]["Identity"].take();
+        [identity["Env"] == true, identity["File"] == true]
+    };
+    world.nomad.edit_job("api", |job| job["TaskGroups"][0]["Tasks"][1]["Identity"]["Env"] = json!(false));
+    world.wait_event("DriftCorrected", "task connect-proxy-api: Identity.Env");
+    assert_eq!(identity(), [true, false]);
+    for (jobspec, wanted) in [(with_file, [false, true]), (with_env, [true, false]), (without, [false, false])] {
+        world.apply("NomadJob", &name, json!({"jobspec": jobspec}));
+        world.wait(&name, "Healthy");
+        assert_eq!(identity(), wanted);
+    }
+}
+
+#[test]
 fn a_job_with_the_servers_identities_and_no_source_is_imported_without_them() {
     let (world, _consul) = World::with_identities();
     let job = world.nomad.post("jobs/parse", json!({"JobHCL": connect("api").in_task("vault {}").hcl()}));

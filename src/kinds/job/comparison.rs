@@ -11,7 +11,7 @@ use super::compare::{self, Change, normal};
 use super::counts::Counts;
 use super::plan::{self, Difference, Facts, Learned, Need, Parsed, Step};
 use super::record::{Live, Record};
-use super::{canonical, remove};
+use super::{canonical, remove, stand_in};
 use crate::api::{Outcome, Reason, Result};
 use crate::connection::Access;
 use crate::jobspec::{Inputs, Rendered, render};
@@ -280,7 +280,8 @@ impl<'a> JobComparison<'a> {
             );
             return Err(Reason::InvalidSpec.because(message));
         }
-        let plan = self.client.plan_job(&self.key, job).await.map_err(|error| self.refusal(error))?;
+        let plan = Box::pin(stand_in::plan(self.client, &self.key, job, self.live.as_ref())).await;
+        let plan = plan.map_err(|error| self.refusal(error))?;
         if plan.job_modify_index != self.live.as_ref().map_or(0, Job::spec_index) {
             return Err(Outcome::raced("The job in Nomad"));
         }

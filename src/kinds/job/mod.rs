@@ -25,6 +25,7 @@ mod restart;
 mod runs;
 mod runtime;
 mod sources;
+mod stand_in;
 mod strip_defaults;
 
 pub use self::api::{GroupStatus, JobStatus, Restart, RestartPhase};

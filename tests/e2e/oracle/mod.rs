@@ -220,6 +220,14 @@ fn every_edit_to_the_newer_blocks_of_connect_lands() {
     every_edit_lands(&[include_str!("proxy.nomad.hcl")], 8);
 }
 
+/// Nomad's own diff panics on such a job.
+#[test]
+fn every_edit_to_a_job_whose_sidecar_has_a_default_identity_lands() {
+    let jobspec = include_str!("proxy.nomad.hcl").replace("# since 1.11", "# since 1.11\nidentity { env = true }");
+    let rules = "priority = 70\ngroup \"g\" {\nconstraint {\nattribute = \"${meta.rack}\"\nvalue = \"1\"\n}";
+    every_edit_lands(&[&jobspec.replace("group \"g\" {", rules)], 8);
+}
+
 #[test]
 fn every_edit_to_a_job_of_another_type_lands() {
     let jobspecs =

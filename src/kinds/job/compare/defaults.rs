@@ -215,14 +215,18 @@ fn fill_service(service: &mut Block, job: &str, group: &str, task: Option<&str>)
     }
 }
 
-/// The identity that has no name, or the name `default`, is stored apart from the others.
-fn fill_identities(task: &mut Block) {
-    let is_default = |identity: &Value| matches!(identity["Name"].as_str(), None | Some("" | "default"));
+/// A null counts too. It is what a server leaves of such an identity in a `sidecar_task`.
+pub fn is_default_identity(identity: &Value) -> bool {
+    matches!(identity["Name"].as_str(), None | Some("" | "default"))
+}
+
+/// The default identity is stored apart from the others.
+pub fn fill_identities(task: &mut Block) {
     let listed = task.get_mut("Identities").and_then(Value::as_array_mut);
-    let default = listed.and_then(|all| Some(all.remove(all.iter().rposition(is_default)?)));
+    let default = listed.and_then(|all| Some(all.remove(all.iter().rposition(is_default_identity)?)));
     task.extend(default.map(|identity| ("Identity".to_owned(), identity)));
     let identity = task.entry("Identity").or_insert(json!({}));
-    if is_default(identity)
+    if is_default_identity(identity)
         && let Value::Object(identity) = identity
     {
         identity.extend([("Name".to_owned(), json!("default")), ("Audience".to_owned(), json!(["nomadproject.io"]))]);
@@ -234,6 +238,12 @@ fn fill_block(name: &str, block: &mut Block) {
     // Nomad drops a mount that names no volume.
     if let Some(Value::Array(mounts)) = block.get_mut("VolumeMounts") {
         mounts.retain(|mount| !mount["Volume"].is_null());
+    }
+    if let ("SidecarTask", Some(Value::Array(identities))) = (name, block.get_mut("Identities")) {
+        identities.retain(|identity| !identity.is_null());
+        if identities.iter().any(is_default_identity) {
+            fill_identities(block);
+        }
     }
     let mut rename = |from: &str, to: &str| block.remove(from).map(|value| block.insert(to.to_owned(), value));
     match name {

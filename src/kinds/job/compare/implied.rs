@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::is_zero;
+use super::defaults::{fill_identities, is_zero};
 use crate::nomad::blocks::each_block;
 use crate::nomad::jobs::{Block, Job, blocks, blocks_mut, items, text_of};
 
@@ -91,7 +91,16 @@ fn add_connect(service: &mut Block, group: &mut Block, live: &Block, job: &Job) 
         // Nomad's plan names an edit to any other part of the task.
         task.insert("RestartPolicy".to_owned(), group["RestartPolicy"].clone());
         task.insert("Lifecycle".to_owned(), json!(is_sidecar.then(|| json!({"Hook": "prestart", "Sidecar": true}))));
+        task.remove("Identity");
+        fill_identities(&mut task);
         push(group, "Tasks", task.into());
+    }
+    // Nomad keeps the default identity of a `sidecar_task` in the task alone.
+    if let Some(identity) =
+        service["Connect"].get_mut("SidecarTask").and_then(|it| it.as_object_mut()?.remove("Identity"))
+        && let Some(task) = blocks_mut(group, "Tasks").find(|task| text_of(task, "Kind") == kind)
+    {
+        task.insert("Identity".to_owned(), identity);
     }
 }
 
