@@ -20,6 +20,11 @@ pub struct JobKey {
 }
 
 impl JobKey {
+    /// A key that no job has, under which Nomad plans a job as a new one.
+    pub fn unused(namespace: &str) -> Self {
+        Self { namespace: namespace.to_owned(), id: format!("plan-{:016x}", fastrand::u64(..)) }
+    }
+
     pub(super) fn path(&self, tail: &str) -> String {
         format!("job/{}{tail}", segment(&self.id))
     }

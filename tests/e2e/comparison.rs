@@ -8,6 +8,11 @@ fn connect(id: &str) -> Job {
     Job::idle(id).scaling(0, 5).in_group("network {\nmode = \"bridge\"\n}").in_group(service)
 }
 
+/// A job on which the diff of Nomad 1.11 panics, if `identity` is a block with no name.
+fn with_sidecar_task(job: &Job, identity: &str) -> String {
+    job.hcl().replace("sidecar_service {}", &format!("sidecar_service {{}}\nsidecar_task {{\n{identity}\n}}"))
+}
+
 /// Imports the only job, applies the manifest, and returns it.
 fn import_and_adopt(world: &World, id: &str) -> String {
     let (manifest, before) = (output(&mut world.command("import")), world.footprint(id));
@@ -63,10 +68,7 @@ fn a_sidecar_that_the_server_added_is_no_difference_and_an_edit_to_it_is() {
 fn a_job_on_which_nomads_diff_panics_is_planned_imported_repaired_and_edited() {
     let nomad = Nomad::start_program("nomad-1.11.3", SERVER_ONLY);
     let world = World::around(Namespace::new(), nomad, |_, _| {});
-    let hcl = |identity: &str| {
-        let sidecar = format!("sidecar_service {{}}\nsidecar_task {{\n{identity}\n}}");
-        connect("api").hcl().replace("sidecar_service {}", &sidecar)
-    };
+    let hcl = |identity| with_sidecar_task(&connect("api"), identity);
     let [with_env, with_file, without] = ["identity { env = true }", "identity { file = true }", ""].map(hcl);
     assert_eq!(world.plan_job("api", json!({"jobspec": with_env})).0, 1);
     let job = world.nomad.post("jobs/parse", json!({"JobHCL": with_env}));
@@ -90,6 +92,54 @@ fn a_job_on_which_nomads_diff_panics_is_planned_imported_repaired_and_edited() {
         world.wait(&name, "Healthy");
         assert_eq!(identity(), wanted);
     }
+}
+
+#[test]
+fn services_may_be_named_after_a_job_on_which_nomads_diff_panics() {
+    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    // A server fills in the name of a service with a proxy. It leaves the others to the client, and would refuse a `_`.
+    for (id, name, rest) in [
+        ("web", "web", "connect {\nsidecar_service {}\n}"),
+        ("edge", "edge", "connect {\ngateway {\nproxy {}\nmesh {}\n}\n}"),
+        ("my_api", "api", ""),
+        ("my_app", "app", "task = \"t\"\nconnect {\nnative = true\n}"),
+    ] {
+        let service = format!("service {{\nname = \"${{NOMAD_JOB_ID}}\"\nport = \"81\"\n{rest}\n}}");
+        let hcl = |value| with_sidecar_task(&connect(id).in_group(&service).value(value), "identity { env = true }");
+        for value in ["1", "2"] {
+            world.apply("NomadJob", name, json!({"jobspec": hcl(value)}));
+            world.wait(name, "Healthy");
+            let (code, shown) = world.plan_job(name, json!({"jobspec": hcl(value)}));
+            assert_eq!(code, 0, "{shown}");
+        }
+        assert_eq!(world.job(id)["Version"], 1);
+    }
+}
+
+#[test]
+fn an_edit_lands_on_a_job_that_nomad_can_neither_diff_nor_accept_again() {
+    let mut nomad = Nomad::start_program("nomad-1.11.3", SERVER_ONLY);
+    let limit_priority = |nomad: &mut Nomad, limit: u32| {
+        nomad.configure("s0", &format!("server {{\njob_max_priority = {limit}\n}}"), &[]);
+        nomad.restart("s0");
+        nomad.wait_ready();
+    };
+    limit_priority(&mut nomad, 200);
+    let mut world = World::around(Namespace::new(), nomad, |_, _| {});
+    let spec = |priority: u32| {
+        let job = connect("api").in_job(&format!("priority = {priority}"));
+        json!({"jobspec": with_sidecar_task(&job, "identity { env = true }")})
+    };
+    world.apply("NomadJob", "api", spec(150));
+    world.wait("api", "Healthy");
+
+    limit_priority(&mut world.nomad, 100);
+    let (code, shown) = world.plan_job("api", spec(80));
+    assert_eq!(code, 1, "{shown}");
+    assert_contains(shown, "Priority");
+    world.apply("NomadJob", "api", spec(80));
+    world.wait("api", "Healthy");
+    assert_eq!((&world.job("api")["Priority"], world.registers()), (&json!(80), 2));
 }
 
 #[test]

@@ -213,10 +213,7 @@ async fn describe(request: &Request<'_>, comparison: &mut JobComparison<'_>, pre
     let (awaits_namespace, awaits_pool) =
         (is_coming::<Namespaces>(request, &key.namespace).await?, awaits_pool(request, comparison).await?);
     if awaits_namespace {
-        comparison.key = JobKey {
-            namespace: comparison.access.connection.default_namespace.clone(),
-            id: format!("plan-{:016x}", fastrand::u64(..)),
-        };
+        comparison.key = JobKey::unused(&comparison.access.connection.default_namespace);
         (job.0["Namespace"], job.0["ID"]) = (json!(comparison.key.namespace), json!(comparison.key.id));
     }
     if awaits_pool {

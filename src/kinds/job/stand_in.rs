@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use super::compare::{defaults, implied};
-use crate::nomad::blocks::{each_block, strip_context};
+use crate::nomad::blocks::strip_context;
 use crate::nomad::jobs::{Job, JobKey, blocks_mut, items, text_of};
 use crate::nomad::plan::{Change, Diff, JobPlan};
 use crate::nomad::{Client, Error, Result};
@@ -18,7 +18,7 @@ pub async fn plan(client: &Client, key: &JobKey, job: &Job, live: Option<&Job>) 
         return client.plan_job_with_diff(key, job).await;
     }
     let plan = client.plan_job(key, job).await?;
-    let unused = JobKey { namespace: key.namespace.clone(), id: format!("plan-{:016x}", fastrand::u64(..)) };
+    let unused = JobKey::unused(&key.namespace);
     let describe = async |job| client.plan_job_with_diff(&unused, &stand_in(job, &unused.id)).await;
     let new = describe(job).await?.diff;
     let Some(live) = live else { return Ok(JobPlan { diff: new, ..plan }) };
@@ -47,14 +47,16 @@ fn stand_in(job: &Job, id: &str) -> Job {
     (copy.0["ID"], copy.0["Name"]) = (json!(id), json!(job.text("Name").unwrap_or(own_id)));
     for group in copy.groups_mut() {
         for service in blocks_mut(group, "Services") {
-            let name = text_of(service, "Name").replace("${NOMAD_JOB_ID}", own_id);
-            service.insert("Name".to_owned(), json!(name));
-        }
-        each_block(group, "TaskGroups", &mut |name, block| {
-            if let ("SidecarTask", Some(Value::Array(all))) = (name, block.get_mut("Identities")) {
+            let Some(connect) = service.get_mut("Connect") else { continue };
+            if let Some(Value::Array(all)) = connect.pointer_mut("/SidecarTask/Identities") {
                 all.retain(|it| !defaults::is_default_identity(it));
             }
-        });
+            // A server would put the other ID into the name of a service with a proxy. It leaves other names alone.
+            if connect["SidecarService"].is_object() || connect["Gateway"].is_object() {
+                let name = text_of(service, "Name").replace("${NOMAD_JOB_ID}", own_id);
+                service.insert("Name".to_owned(), json!(name));
+            }
+        }
         blocks_mut(group, "Tasks").filter(|task| implied::is_proxy(task)).for_each(|it| drop(it.remove("Identity")));
     }
     copy
