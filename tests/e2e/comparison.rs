@@ -117,6 +117,58 @@ fn services_may_be_named_after_a_job_on_which_nomads_diff_panics() {
 }
 
 #[test]
+fn a_job_on_which_nomads_diff_panics_is_adopted_whatever_its_service_is_called() {
+    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    let check = "check {\ntype = \"http\"\npath = \"/\"\ninterval = \"10s\"\ntimeout = \"2s\"\nexpose = true\n}";
+    let names =
+        ["${NOMAD_JOB_ID}", "${JOB}-${NOMAD_JOB_ID}-${NOMAD_REGION}", "${NOMAD_META_id}", "${NOMAD_META_REGION}", ""];
+    let adopts = |(at, name): &(usize, &str)| {
+        let id = format!("web{at}");
+        let service =
+            format!("service {{\nname = {name:?}\nport = \"81\"\n{check}\nconnect {{\nsidecar_service {{}}\n}}\n}}");
+        let meta = "meta {\nid = \"${NOMAD_JOB_ID}\"\nregion = \"${NOMAD_REGION}\"\n}";
+        let hcl = with_sidecar_task(&connect(&id).in_job(meta).in_group(&service), "identity { env = true }");
+        world.nomad.post("jobs", json!({"Job": world.nomad.post("jobs/parse", json!({"JobHCL": hcl}))}));
+        world.plan_job(&id, json!({"jobspec": hcl})).0 == 0
+    };
+    assert_eq!(Vec::from_iter(names.into_iter().enumerate().filter(|it| !adopts(it))), []);
+}
+
+#[test]
+fn a_listed_proxy_task_differs_only_where_its_sidecar_task_does_not_overwrite_it() {
+    fn in_proxy<'a>(job: &'a mut Value, path: &str) -> &'a mut Value {
+        path.split('.').fold(&mut job["TaskGroups"][0]["Tasks"][1], |block, field| &mut block[field])
+    }
+    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    let settings =
+        "identity { env = true }\nresources { cpu = 111 }\nenv { A = \"a\" }\nconfig { b = \"b\" }\nuser = \"c\"";
+    let mut job = world.nomad.post("jobs/parse", json!({"JobHCL": with_sidecar_task(&connect("api"), settings)}));
+    world.nomad.post("jobs", json!({"Job": job}));
+    job["TaskGroups"][0]["Tasks"].as_array_mut().unwrap().push(world.job("api")["TaskGroups"][0]["Tasks"][1].take());
+    for (path, value, is_change) in [
+        ("Resources.CPU", json!(333), false),
+        ("Env.A", json!("x"), false),
+        ("Config.b", json!("x"), false),
+        ("User", json!("x"), false),
+        ("ShutdownDelay", json!(7), false),
+        ("LogConfig.MaxFiles", json!(7), false),
+        ("Resources.MemoryMaxMB", json!(999), true),
+        ("Env.B", json!("x"), true),
+        ("KillSignal", json!("SIGHUP"), true),
+        ("LogConfig.Disabled", json!(true), true),
+    ] {
+        let mut edited = job.clone();
+        *in_proxy(&mut edited, path) = value.clone();
+        let (code, shown) = world.plan_job("api", json!({"jobspec": edited.to_string()}));
+        assert_eq!(code, i32::from(is_change), "{path}: {shown}");
+        // Nomad confirms it.
+        world.nomad.post("jobs", json!({"Job": edited}));
+        assert_eq!(*in_proxy(&mut world.job("api"), path) == value, is_change, "{path}");
+        world.nomad.post("jobs", json!({"Job": job}));
+    }
+}
+
+#[test]
 fn an_edit_lands_on_a_job_that_nomad_can_neither_diff_nor_accept_again() {
     let mut nomad = Nomad::start_program("nomad-1.11.3", SERVER_ONLY);
     let limit_priority = |nomad: &mut Nomad, limit: u32| {

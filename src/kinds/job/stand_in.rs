@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::compare::{defaults, implied};
 use crate::nomad::blocks::strip_context;
-use crate::nomad::jobs::{Job, JobKey, blocks_mut, items, text_of};
+use crate::nomad::jobs::{Block, Job, JobKey, blocks_mut, items, text_of};
 use crate::nomad::plan::{Change, Diff, JobPlan};
 use crate::nomad::{Client, Error, Result};
 
@@ -41,22 +41,29 @@ fn breaks_diff(job: &Job) -> bool {
 /// The job under another ID, with no default identity for any proxy. The comparison sees to those itself.
 fn stand_in(job: &Job, id: &str) -> Job {
     let own_id = job.text("ID").unwrap_or_default();
+    let job_name = job.text("Name").unwrap_or(own_id);
     let mut copy = job.clone();
     strip_context(&mut copy);
     implied::remove_repeats(&mut copy);
-    (copy.0["ID"], copy.0["Name"]) = (json!(id), json!(job.text("Name").unwrap_or(own_id)));
+    (copy.0["ID"], copy.0["Name"]) = (json!(id), json!(job_name));
+    // The server knows the other variables better, such as its region.
+    let id_and_meta = Job(json!({"ID": own_id, "Meta": job.0["Meta"]}));
     for group in copy.groups_mut() {
-        for service in blocks_mut(group, "Services") {
+        let mut services = Block::from_iter(group.remove_entry("Services"));
+        for service in blocks_mut(&mut services, "Services") {
             let Some(connect) = service.get_mut("Connect") else { continue };
             if let Some(Value::Array(all)) = connect.pointer_mut("/SidecarTask/Identities") {
                 all.retain(|it| !defaults::is_default_identity(it));
             }
             // A server would put the other ID into the name of a service with a proxy. It leaves other names alone.
             if connect["SidecarService"].is_object() || connect["Gateway"].is_object() {
-                let name = text_of(service, "Name").replace("${NOMAD_JOB_ID}", own_id);
+                // A check with no name takes one from the service's name as it was written.
+                defaults::fill_service(service, job_name, text_of(group, "Name"), None);
+                let name = implied::interpolate(text_of(service, "Name"), group, &id_and_meta);
                 service.insert("Name".to_owned(), json!(name));
             }
         }
+        group.extend(services);
         blocks_mut(group, "Tasks").filter(|task| implied::is_proxy(task)).for_each(|it| drop(it.remove("Identity")));
     }
     copy

@@ -193,7 +193,7 @@ fn fill_group(group: &mut Block, job: &Block, scheduler: &str) {
     }
 }
 
-fn fill_service(service: &mut Block, job: &str, group: &str, task: Option<&str>) {
+pub fn fill_service(service: &mut Block, job: &str, group: &str, task: Option<&str>) {
     let unnamed = [Some(job), Some(group), task].into_iter().flatten().collect::<Vec<_>>().join("-");
     inherit_over_zeros(service, &json!({"Name": unnamed, "TaskName": task.unwrap_or_default()}));
     inherit_over_zeros(service, &when_zero("Services"));

@@ -95,30 +95,51 @@ fn add_connect(service: &mut Block, group: &mut Block, live: &Block, job: &Job) 
         fill_identities(&mut task);
         push(group, "Tasks", task.into());
     }
-    // Nomad keeps the default identity of a `sidecar_task` in the task alone.
-    if let Some(identity) =
-        service["Connect"].get_mut("SidecarTask").and_then(|it| it.as_object_mut()?.remove("Identity"))
+    if let Some(Value::Object(settings)) = service["Connect"].get_mut("SidecarTask")
         && let Some(task) = blocks_mut(group, "Tasks").find(|task| text_of(task, "Kind") == kind)
     {
-        task.insert("Identity".to_owned(), identity);
+        // Nomad keeps the default identity of a `sidecar_task` in the task alone.
+        task.extend(settings.remove_entry("Identity"));
+        if let Some(live) = blocks(live, "Tasks").find(is_it) {
+            merge_sidecar_task(task, settings, live);
+        }
     }
 }
 
-/// A Connect service's name is settled when the job is registered, and not on the client.
-fn interpolate(name: &str, group: &Block, job: &Job) -> String {
-    let text = |field| job.text(field).unwrap_or_default();
+/// A jobspec may list a proxy's task, and Nomad still writes the `sidecar_task` over it. Only a setting
+/// that `live` has is taken, since Nomad's versions merge different fields.
+fn merge_sidecar_task(task: &mut Block, settings: &Block, live: &Block) {
+    for (field, value) in settings {
+        let theirs = live.get(field).unwrap_or(&Value::Null);
+        if let Value::Object(entries) = value {
+            let is_merged = |it: &Value| matches!(&**field, "Config" | "Env" | "Meta") || it.as_u64() > Some(0);
+            for (key, value) in entries.iter().filter(|(key, value)| is_merged(value) && theirs[key] == **value) {
+                if let Value::Object(own) = task.entry(field).or_insert(json!({})) {
+                    own.insert(key.clone(), value.clone());
+                }
+            }
+        } else if value == theirs && (field == "ShutdownDelay" || !is_zero(value)) {
+            task.insert(field.clone(), value.clone());
+        }
+    }
+}
+
+/// A Connect service's name is settled when the job is registered, and not on the client. A variable
+/// for which `job` has no field stays as it is.
+pub fn interpolate(name: &str, group: &Block, job: &Job) -> String {
     let fixed = [
-        ("JOB_NAME", text("Name")),
-        ("JOB_ID", text("ID")),
-        ("NAMESPACE", text("Namespace")),
-        ("REGION", text("Region")),
-        ("GROUP_NAME", text_of(group, "Name")),
+        ("JOB_NAME", job.text("Name")),
+        ("JOB_ID", job.text("ID")),
+        ("NAMESPACE", job.text("Namespace")),
+        ("REGION", job.text("Region")),
+        ("GROUP_NAME", Some(text_of(group, "Name"))),
     ];
     let meta = [group.get("Meta"), job.0.get("Meta")].into_iter().flatten().filter_map(Value::as_object).flatten();
     let meta = meta.flat_map(|(key, value)| {
         [key.clone(), key.to_uppercase()].map(|key| (format!("META_{key}"), value.as_str().unwrap_or_default()))
     });
-    let variables = fixed.into_iter().map(|(variable, value)| (variable.to_owned(), value)).chain(meta);
+    // Meta comes first, because its values may name the others.
+    let variables = meta.chain(fixed.into_iter().filter_map(|(variable, value)| Some((variable.to_owned(), value?))));
     variables.fold(name.to_owned(), |name, (variable, value)| name.replace(&format!("${{NOMAD_{variable}}}"), value))
 }
 
