@@ -79,7 +79,11 @@ pub static KINDS: [Subject; 14] = [
         is_federated: true,
         is_renewed_by_retry: false,
         prepare: |_| {},
-        read: |nomad| json!(Vec::from_iter(nomad.get("agent/keyring/list")["Keys"].as_object().unwrap().keys())),
+        read: |nomad| {
+            // A list travels by gossip, and is lost if a rotation removes its key meanwhile.
+            let listed = eventually("the keyring", || nomad.call(Method::GET, "agent/keyring/list", None));
+            json!(Vec::from_iter(listed["Keys"].as_object().unwrap().keys()))
+        },
         disturb: |nomad| drop(nomad.post("agent/keyring/install", json!({"Key": "Y2NjY2NjY2NjY2NjY2NjYw=="}))),
     },
     Subject {
