@@ -5,16 +5,19 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::WHOLE_LIST;
 use crate::nomad;
 use crate::workqueue::{Hub, Priority, Topic, fingerprint};
 
 /// The version of an object that changed in a way that the event does not tell.
 pub(super) const UNKNOWN_VERSION: u64 = u64::MAX;
+/// How long a missed object is remembered, so that one which the token may not list is not announced by every list.
+const REMEMBER_MISSED: Duration = Duration::from_secs(600);
 
 pub struct Mirror {
     /// Keeps this mirror's topics apart from those of any other.
@@ -27,6 +30,7 @@ pub struct Mirror {
 
 struct State {
     entries: HashMap<u64, Entry>,
+    expected: HashMap<u64, Expected>,
     list_index: u64,
     list_started: Instant,
 }
@@ -39,6 +43,13 @@ struct Entry {
     streamed: Option<(u64, Instant)>,
     activity: u64,
     listed_activity: u64,
+}
+
+/// An object that a reconcile found in Nomad, and that no list has had yet.
+struct Expected {
+    version: u64,
+    at: Instant,
+    is_missed: bool,
 }
 
 /// An object in a list.
@@ -61,7 +72,8 @@ pub struct Seen {
 
 impl Mirror {
     pub(super) fn new(hub: Arc<Hub>) -> Arc<Self> {
-        let state = State { entries: HashMap::new(), list_index: 0, list_started: Instant::now() };
+        let (entries, expected) = Default::default();
+        let state = State { entries, expected, list_index: 0, list_started: Instant::now() };
         Arc::new(Self { id: fastrand::u64(..), hub, state: Mutex::new(state), health: watch::Sender::new(None) })
     }
 
@@ -103,6 +115,21 @@ impl Mirror {
             && matches!(*self.health.borrow(), Some(Ok(())))
     }
 
+    /// Notes that a reconcile read or wrote this version, where 0 is none. Without that, a new object that is deleted
+    /// before the next list would never be announced.
+    pub fn expect(&self, object: impl Hash, version: u64) {
+        let (object, mut state) = (fingerprint(object), self.state.lock());
+        if version == 0 || state.entries.get(&object).is_some_and(|entry| entry.version != 0) {
+            state.expected.remove(&object);
+        } else if state.expected.get(&object).is_none_or(|known| known.version != version) {
+            let is_missed = state.list_index >= version;
+            state.expected.insert(object, Expected { version, at: Instant::now(), is_missed });
+            if is_missed {
+                self.announce_missed(object);
+            }
+        }
+    }
+
     /// How the list is doing. Waits for the first attempt.
     pub async fn health(&self) -> nomad::Result<()> {
         let mut health = self.health.subscribe();
@@ -141,6 +168,16 @@ impl Mirror {
                 self.announce(object, before, Entry::default());
             }
         }
+        let State { entries, expected, .. } = &mut *state;
+        expected.retain(|object, it| {
+            let is_there = entries.get(object).is_some_and(|entry| entry.version != 0);
+            let is_forgotten = it.is_missed && it.at.elapsed() > REMEMBER_MISSED;
+            if !is_there && !it.is_missed && (index >= it.version || started > it.at) {
+                it.is_missed = true;
+                self.announce_missed(*object);
+            }
+            !is_there && !is_forgotten
+        });
         (state.list_index, state.list_started) = (index, started);
     }
 
@@ -163,6 +200,12 @@ impl Mirror {
         self.hub.publish(self.activity_topic(object), Priority::Drift);
     }
 
+    /// The version of the whole list has not moved either, so its followers are woken too.
+    fn announce_missed(&self, object: u64) {
+        self.hub.publish(Topic::new("version", (self.id, object)), Priority::Drift);
+        self.hub.publish(self.version_topic(WHOLE_LIST), Priority::Drift);
+    }
+
     fn announce(&self, object: u64, before: Entry, after: Entry) {
         if before.version != after.version || (after.version == UNKNOWN_VERSION && before.streamed != after.streamed) {
             self.hub.publish(Topic::new("version", (self.id, object)), Priority::Drift);
@@ -175,7 +218,7 @@ impl Mirror {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
+    use futures::FutureExt;
 
     use super::*;
     use crate::workqueue::{Key, Queue, Watch};
@@ -235,6 +278,40 @@ mod tests {
         mirror.apply_event(fingerprint("a"), 11, None);
         assert!(!mirror.confirms("a", following));
         assert!(mirror.confirms("a", seen(10)));
+    }
+
+    #[tokio::test]
+    async fn an_expected_object_that_a_list_should_have_and_lacks_is_announced_once() {
+        // The list's index, whether it began after the read, whether it is applied first, and the wakes.
+        for (index, began_later, is_first, wakes) in [
+            (9, false, false, false),
+            (9, false, true, false),
+            (11, false, false, true),
+            (11, false, true, true),
+            // A snapshot was restored.
+            (4, true, false, true),
+        ] {
+            let (mirror, key) = (mirror(), Key::new("NomadJob", "apps", "a"));
+            mirror.hub.queue.place(&key, 0);
+            let watch = Watch::new(mirror.hub.clone(), key.clone());
+            watch.on(mirror.version_topic("a"));
+            let started = Instant::now() + Duration::from_secs(began_later.into());
+            let is_woken = || {
+                if is_first {
+                    list(&mirror, None, index, started);
+                }
+                mirror.expect("a", 10);
+                if !is_first {
+                    list(&mirror, None, index, started);
+                }
+                mirror.hub.queue.next().now_or_never().is_some()
+            };
+            assert_eq!(is_woken(), wakes, "{index} {began_later} {is_first}");
+            if wakes {
+                mirror.hub.queue.finish(&key, None);
+                assert!(!is_woken());
+            }
+        }
     }
 
     #[tokio::test]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Ownership, Standing};
 use crate::api::{Outcome, Reason, Result};
 use crate::connection::claim::{Claim, ClaimKey, Holder};
-use crate::connection::{Access, Connected};
+use crate::connection::{Access, Connected, Feeds};
 use crate::controller::{InventoryEntry, ReconcileContext};
 use crate::nomad::Client;
 
@@ -119,7 +119,12 @@ impl<E: OwnerEntry> Claimed<E> {
     /// Reads the claim, and wakes the resource when it changes.
     pub async fn follow(cx: &ReconcileContext, connected: &Connected, target: Target) -> Result<Self> {
         cx.watch.on(connected.feeds.claims().version_topic(&target.key));
-        Self::read(&connected.access, target).await
+        Self::read(&connected.access, target).await.inspect(|claim| claim.expect_in(&connected.feeds))
+    }
+
+    /// Has the feed announce the claim's deletion, even if no list ever has the claim.
+    pub fn expect_in(&self, feeds: &Feeds) {
+        feeds.claims().expect(&self.target.key, if self.is_abroad { 0 } else { self.index() });
     }
 
     pub fn client(&self) -> &Client {

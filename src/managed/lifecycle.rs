@@ -169,6 +169,7 @@ impl<K: Lifecycle> Kind for Managed<K> {
         let outcome = Box::pin(act(cx, &connected.feeds, &mut state)).await.unwrap_or_else(|outcome| outcome);
         let outcome = K::conclude(&mut state, outcome);
         K::report(&state, status);
+        state.claim.expect_in(&connected.feeds);
         let poll = K::follow(cx, &connected.feeds, &mut state);
         *memory = state.memory;
         Ok(poll.into_iter().fold(outcome, Outcome::recheck_within))
@@ -255,8 +256,7 @@ async fn converge<K: Lifecycle>(
         cx.require_writable(&list(&changes))?;
     }
     for requirement in K::requirements(&state.desired) {
-        requirement.watch(cx, feeds);
-        requirement.check(state.claim.client()).await?;
+        requirement.follow(cx, feeds, state.claim.client()).await?;
     }
     let mut outcome = Reason::Synced.because(format!("Nomad has {what} as the spec says"));
     if cx.may_write() {

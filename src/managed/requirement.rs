@@ -4,7 +4,7 @@
 use crate::api::{Reason, Result};
 use crate::connection::Feeds;
 use crate::controller::ReconcileContext;
-use crate::nomad::objects::{ObjectKey, ObjectType};
+use crate::nomad::objects::{ObjectKey, ObjectType, index_of};
 use crate::nomad::{self, Client};
 
 pub struct Requirement {
@@ -17,11 +17,15 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    pub(super) fn watch(&self, cx: &ReconcileContext, feeds: &Feeds) {
-        cx.watch.on(feeds.objects(self.of).version_topic(ObjectKey::cluster_wide(&self.name)));
+    /// Checks it, and wakes the resource when the object changes.
+    pub(super) async fn follow(&self, cx: &ReconcileContext, feeds: &Feeds, client: &Client) -> Result<()> {
+        let (feed, key) = (feeds.objects(self.of), ObjectKey::cluster_wide(&self.name));
+        cx.watch.on(feed.version_topic(&key));
+        self.check(client).await.map(|index| feed.expect(&key, index))
     }
 
-    pub(super) async fn check(&self, client: &Client) -> Result<()> {
+    /// Returns the object's index, or 0 if the token is not shown the object.
+    pub(super) async fn check(&self, client: &Client) -> Result<u64> {
         let (Self { kind, field, .. }, key) = (self, ObjectKey::cluster_wide(&self.name));
         // Only these make a name, and a path with any other could lead to another route.
         let is_legal = !self.name.is_empty() && self.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
@@ -33,8 +37,9 @@ impl Requirement {
                     crate::text::clip(&self.of.describe(&key), 200)
                 ))
                 .with_backoff()),
+            Ok(Some(object)) => Ok(index_of(&object)),
             // A token may be allowed to use a namespace that it is not shown.
-            Ok(Some(_)) | Err(nomad::Error::Denied(_)) => Ok(()),
+            Err(nomad::Error::Denied(_)) => Ok(0),
             Err(error) => Err(error.into()),
         }
     }

@@ -22,6 +22,26 @@ fn bound_names(world: &World) -> Value {
 }
 
 #[test]
+fn a_role_notices_the_loss_of_a_policy_that_no_list_ever_had() {
+    let world = World::managed(ACL_SERVER);
+    let is_feed = |request: &str| request.starts_with("GET /v1/acl/policies?") && request.contains("index=");
+    world.proxy.set_rule(move |request| if is_feed(request) { Action::Hang } else { Action::Forward });
+    // The roles around `team` let the feed start before it, and let the echoes of its writes pass.
+    let run = |name: &str| {
+        make_policies(&world.nomad, &[name]);
+        world.apply("NomadACLRole", name, json!({"policies": [name]}));
+        world.wait(&format!("NomadACLRole/{name}"), "Synced");
+    };
+    run("first");
+    wait_until("the feed", || world.proxy.requests().iter().any(|request| is_feed(request)));
+    ["team", "next", "last"].into_iter().for_each(run);
+    world.nomad.delete("acl/policy/team");
+    world.proxy.clear_rule();
+    world.proxy.cut();
+    world.wait_saying("NomadACLRole/team", "InvalidSpec", "which does not exist");
+}
+
+#[test]
 fn a_role_keeps_its_id_and_waits_for_its_policies() {
     let world = World::managed(ACL_SERVER);
     let role = "NomadACLRole/team";

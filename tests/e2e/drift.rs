@@ -53,6 +53,28 @@ fn outside_changes_are_put_back_without_the_event_stream() {
 }
 
 #[test]
+fn a_job_that_is_purged_before_any_feed_hears_of_it_is_put_back() {
+    let world = World::managed(SERVER_ONLY);
+    let is_jobs_feed = |request: &str| request.starts_with("GET /v1/jobs?") && request.contains("index=");
+    let hold_lists = |is_held: bool| {
+        world.proxy.set_rule(move |request| match request.contains("/event/stream") {
+            true => Action::Reply(403, "text/plain", ""),
+            false if is_held && is_jobs_feed(request) => Action::Hang,
+            false => Action::Forward,
+        })
+    };
+    hold_lists(true);
+    // The jobs around `web` let the feeds start before it, and let the echo of its claim pass before the purge.
+    for id in ["first", "web", "last"] {
+        world.deploy(&Job::idle(id), json!({}));
+    }
+    world.purge_by_hand("web");
+    hold_lists(false);
+    world.proxy.cut();
+    wait_until("the job to be back", || world.nomad.find("job/web").is_some());
+}
+
+#[test]
 fn resyncs_restarts_and_a_new_token_write_nothing() {
     let mut token_file = None;
     let mut world = World::with(Options { acl: true, ..Options::default() }, |nomad, command| {

@@ -22,6 +22,13 @@ pub struct CachedOutcome {
 }
 
 impl JobReconciler<'_> {
+    /// Has the feeds announce a purge of the job or the loss of its claim, even if they never heard of either.
+    pub fn expect_in_feeds(&self) {
+        let feeds = &self.connected.feeds;
+        feeds.jobs().mirror.expect(&self.job.key, self.job.live.as_ref().map_or(0, Job::spec_index));
+        self.claim.expect_in(feeds);
+    }
+
     /// For an outcome that only a signal can change.
     pub fn cache(self, outcome: Outcome) {
         let seen = |version, activity| Seen { version, activity, at: Instant::now() };

@@ -122,6 +122,7 @@ async fn reconcile(cx: &mut ReconcileContext, status: &mut JobStatus, memory: &m
                 if held.reason == Reason::DependencyNotReady {
                     held = reconciler.follow_restart(held).await?;
                 }
+                reconciler.expect_in_feeds();
                 return Err(reconciler.reread_if_unseen(held));
             }
         };

@@ -122,6 +122,7 @@ pub async fn read(
         read_through: None,
     };
     let mut claim = Claimed::<JobClaim>::read(job.access, target(key)).await?;
+    claim.expect_in(&connected.feeds);
     if let Err(conflict) = claim.select(&cx.holder(), cx.predecessor().as_deref(), |_| true) {
         if !claim.knows(&cx.holder()) {
             cx.release(&job.access.connection, claim.target.object.as_ref()).await?;

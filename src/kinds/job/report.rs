@@ -193,6 +193,7 @@ impl JobReconciler<'_> {
 
     /// Sets when to look again, and remembers the outcome if only a signal can change it.
     pub fn conclude(mut self, outcome: Outcome) -> Outcome {
+        self.expect_in_feeds();
         let mut outcome = self.reread_if_unseen(outcome);
         let feed = self.connected.feeds.jobs();
         if self.feed.is_followed {

@@ -1,6 +1,7 @@
 //! Goes over every node that a resource matches or holds keys on.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -10,7 +11,7 @@ use super::plan::Desired;
 use super::sync::{Finding, State, Syncer};
 use crate::api::Result;
 use crate::connection::claim::{Claim, Holder, NODE_CLAIMS};
-use crate::connection::{Access, Connected, WHOLE_LIST};
+use crate::connection::{Access, Connected, Feeds, WHOLE_LIST};
 use crate::controller::ReconcileContext;
 use crate::nomad::Client;
 use crate::nomad::nodes::NodeStub;
@@ -29,6 +30,8 @@ pub struct Memory(HashMap<String, (u64, Finding, Instant)>);
 
 pub struct Fleet {
     access: Access,
+    /// A command has none.
+    feeds: Option<Arc<Feeds>>,
     pub me: Holder,
     /// The owner that `takeOverFrom` names.
     predecessor: Option<String>,
@@ -49,7 +52,9 @@ impl Fleet {
         let Connected { access, feeds } = cx.connect().await?;
         cx.watch.on(feeds.claims().version_topic(WHOLE_LIST));
         cx.watch.on(feeds.nodes().version_topic(WHOLE_LIST));
-        let fleet = Self { predecessor: cx.predecessor(), ..Self::read(access, cx.holder()).await? };
+        let fleet =
+            Self { feeds: Some(feeds), predecessor: cx.predecessor(), ..Self::read(access, cx.holder()).await? };
+        fleet.claims.values().for_each(|claim| fleet.expect_in_feed(claim));
         if cx.is_retargeted(&fleet.access.connection)
             && !fleet.claims.values().any(|claim| claim.content.knows(&fleet.me))
         {
@@ -63,7 +68,11 @@ impl Fleet {
         let claims = access.connection.cluster_claims::<NodeClaim>(NODE_CLAIMS).await?;
         let claims = claims.into_iter().map(|claim| (claim.content.node.clone(), claim)).collect();
         let nodes = access.connection.client.nodes(None, None).await?.items;
-        Ok(Self { access, me, predecessor: None, has_lost_claims: false, nodes, claims })
+        Ok(Self { access, feeds: None, me, predecessor: None, has_lost_claims: false, nodes, claims })
+    }
+
+    fn expect_in_feed(&self, claim: &Claim<NodeClaim>) {
+        self.feeds.as_ref().inspect(|feeds| feeds.claims().expect(&claim.key, claim.index));
     }
 
     pub fn client(&self) -> &Client {
@@ -185,6 +194,7 @@ impl Fleet {
                     true => Box::pin(syncer.sync(node, &desired, &mut claim)).await,
                     false => Ok(Finding::of(State::Waiting, "")),
                 };
+                self.expect_in_feed(&claim);
                 (node, is_matched, basis(node, &desired, &claim.content, syncer.repairs_drift), finding)
             });
         }

@@ -1,6 +1,7 @@
 //! An object changes hands, or its owner changes form, with no write to the object.
 
 use super::for_every_kind;
+use crate::support::proxy::Action;
 use crate::support::*;
 
 #[test]
@@ -67,6 +68,20 @@ fn every_kind_passes_on_its_pause_and_is_handed_back_without_a_write() {
         trial.delete(new);
         trial.wait_owner("old", 0);
         assert_eq!(trial.object_writes(), writes);
+    });
+}
+
+#[test]
+fn every_kind_notices_the_loss_of_a_claim_that_no_list_ever_had() {
+    for_every_kind(|trial| {
+        let is_feed = |request: &str| request.contains("prefix=nomad-operator") && request.contains("index=");
+        trial.proxy.set_rule(move |request| if is_feed(request) { Action::Hang } else { Action::Forward });
+        trial.put("main", 0, json!({}));
+        trial.wait_owner("main", 0);
+        trial.delete_claims();
+        trial.proxy.clear_rule();
+        trial.proxy.cut();
+        trial.wait_owner("main", 0);
     });
 }
 
