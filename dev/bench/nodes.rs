@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
@@ -18,6 +19,8 @@ use crate::stack::operator::Operator;
 struct Fleet {
     /// The highest index, and each node's index and metadata.
     nodes: watch::Sender<(u64, Vec<(u64, Value)>)>,
+    /// How many blocking lists of nodes have begun.
+    lists: AtomicUsize,
     nomad: String,
     http: reqwest::Client,
 }
@@ -47,6 +50,7 @@ async fn answer(State(fleet): State<Arc<Fleet>>, method: Method, uri: Uri, body:
         json!({"Meta": fleet.meta(node), "Static": {}})
     } else if uri.path() == "/v1/nodes" {
         let seen: u64 = query.get("index").and_then(|index| index.parse().ok()).unwrap_or(0);
+        fleet.lists.fetch_add((seen > 0).into(), SeqCst);
         let _ =
             tokio::time::timeout(Duration::from_secs(30), fleet.nodes.subscribe().wait_for(|(index, _)| *index > seen))
                 .await
@@ -76,8 +80,12 @@ pub fn measure(count: usize) {
     let Servers { kube, nomad } = Servers::start();
     let runtime = tokio::runtime::Runtime::new().expect("a runtime");
     let http = reqwest::Client::builder().no_proxy().build().expect("a client");
-    let fleet =
-        Arc::new(Fleet { nodes: watch::Sender::new((1, vec![(1, json!({})); count])), nomad: nomad.url.clone(), http });
+    let fleet = Arc::new(Fleet {
+        nodes: watch::Sender::new((1, vec![(1, json!({})); count])),
+        lists: AtomicUsize::new(0),
+        nomad: nomad.url.clone(),
+        http,
+    });
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).expect("a port");
     let address = format!("http://{}", listener.local_addr().expect("its address"));
     runtime.spawn(axum::serve(listener, axum::Router::new().fallback(answer).with_state(fleet.clone())).into_future());
@@ -89,9 +97,17 @@ pub fn measure(count: usize) {
     assert!((0..count).all(|node| fleet.meta(node)["rack"] == "r1"));
     case.row("Apply to Ready", format!("{:.1} s", started.elapsed().as_secs_f64()));
     case.row("At rest for 60 s", at_rest(&kube, &operator));
-    fleet.patch(count / 2, &json!({"rack": "outside"}));
-    let started = Instant::now();
-    wait("the repair", || fleet.meta(count / 2)["rack"] == "r1");
-    case.row("A change that the servers have heard of, to repaired", format!("{} ms", started.elapsed().as_millis()));
+    // The feed rests between two lists. The first change meets a list that waits, and the second a rest.
+    let lists = fleet.lists.load(SeqCst);
+    wait("the next list", || fleet.lists.load(SeqCst) > lists);
+    for (node, measure) in ["A change that the servers have heard of, to repaired", "The same, right after another"]
+        .into_iter()
+        .enumerate()
+    {
+        fleet.patch(node, &json!({"rack": "outside"}));
+        let started = Instant::now();
+        wait("the repair", || fleet.meta(node)["rack"] == "r1");
+        case.row(measure, format!("{} ms", started.elapsed().as_millis()));
+    }
     case.row("Peak memory", format!("{:.0} MiB", operator.peak_memory_mib()));
 }
