@@ -13,6 +13,17 @@ fn with_sidecar_task(job: &Job, identity: &str) -> String {
     job.hcl().replace("sidecar_service {}", &format!("sidecar_service {{}}\nsidecar_task {{\n{identity}\n}}"))
 }
 
+fn world_whose_diff_panics() -> World {
+    World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {})
+}
+
+/// Returns the job as it was sent.
+fn register_without_source(world: &World, hcl: &str) -> Value {
+    let job = world.nomad.post("jobs/parse", json!({"JobHCL": hcl}));
+    world.nomad.post("jobs", json!({"Job": job}));
+    job
+}
+
 /// Imports the only job, applies the manifest, and returns it.
 fn import_and_adopt(world: &World, id: &str) -> String {
     let (manifest, before) = (output(&mut world.command("import")), world.footprint(id));
@@ -66,13 +77,11 @@ fn a_sidecar_that_the_server_added_is_no_difference_and_an_edit_to_it_is() {
 
 #[test]
 fn a_job_on_which_nomads_diff_panics_is_planned_imported_repaired_and_edited() {
-    let nomad = Nomad::start_program("nomad-1.11.3", SERVER_ONLY);
-    let world = World::around(Namespace::new(), nomad, |_, _| {});
+    let world = world_whose_diff_panics();
     let hcl = |identity| with_sidecar_task(&connect("api"), identity);
     let [with_env, with_file, without] = ["identity { env = true }", "identity { file = true }", ""].map(hcl);
     assert_eq!(world.plan_job("api", json!({"jobspec": with_env})).0, 1);
-    let job = world.nomad.post("jobs/parse", json!({"JobHCL": with_env}));
-    world.nomad.post("jobs", json!({"Job": job}));
+    register_without_source(&world, &with_env);
     assert_eq!(world.plan_job("api", json!({"jobspec": with_env})).0, 0);
     let (code, shown) = world.plan_job("api", json!({"jobspec": with_file, "adoptionPolicy": "Always"}));
     assert_eq!(code, 1, "{shown}");
@@ -96,7 +105,7 @@ fn a_job_on_which_nomads_diff_panics_is_planned_imported_repaired_and_edited() {
 
 #[test]
 fn services_may_be_named_after_a_job_on_which_nomads_diff_panics() {
-    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    let world = world_whose_diff_panics();
     // A server fills in the name of a service with a proxy. It leaves the others to the client, and would refuse a `_`.
     for (id, name, rest) in [
         ("web", "web", "connect {\nsidecar_service {}\n}"),
@@ -118,7 +127,7 @@ fn services_may_be_named_after_a_job_on_which_nomads_diff_panics() {
 
 #[test]
 fn a_job_on_which_nomads_diff_panics_is_adopted_whatever_its_service_is_called() {
-    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    let world = world_whose_diff_panics();
     let check = "check {\ntype = \"http\"\npath = \"/\"\ninterval = \"10s\"\ntimeout = \"2s\"\nexpose = true\n}";
     let names =
         ["${NOMAD_JOB_ID}", "${JOB}-${NOMAD_JOB_ID}-${NOMAD_REGION}", "${NOMAD_META_id}", "${NOMAD_META_REGION}", ""];
@@ -128,7 +137,7 @@ fn a_job_on_which_nomads_diff_panics_is_adopted_whatever_its_service_is_called()
             format!("service {{\nname = {name:?}\nport = \"81\"\n{check}\nconnect {{\nsidecar_service {{}}\n}}\n}}");
         let meta = "meta {\nid = \"${NOMAD_JOB_ID}\"\nregion = \"${NOMAD_REGION}\"\n}";
         let hcl = with_sidecar_task(&connect(&id).in_job(meta).in_group(&service), "identity { env = true }");
-        world.nomad.post("jobs", json!({"Job": world.nomad.post("jobs/parse", json!({"JobHCL": hcl}))}));
+        register_without_source(&world, &hcl);
         world.plan_job(&id, json!({"jobspec": hcl})).0 == 0
     };
     assert_eq!(Vec::from_iter(names.into_iter().enumerate().filter(|it| !adopts(it))), []);
@@ -139,11 +148,10 @@ fn a_listed_proxy_task_differs_only_where_its_sidecar_task_does_not_overwrite_it
     fn in_proxy<'a>(job: &'a mut Value, path: &str) -> &'a mut Value {
         path.split('.').fold(&mut job["TaskGroups"][0]["Tasks"][1], |block, field| &mut block[field])
     }
-    let world = World::around(Namespace::new(), Nomad::start_program("nomad-1.11.3", SERVER_ONLY), |_, _| {});
+    let world = world_whose_diff_panics();
     let settings =
         "identity { env = true }\nresources { cpu = 111 }\nenv { A = \"a\" }\nconfig { b = \"b\" }\nuser = \"c\"";
-    let mut job = world.nomad.post("jobs/parse", json!({"JobHCL": with_sidecar_task(&connect("api"), settings)}));
-    world.nomad.post("jobs", json!({"Job": job}));
+    let mut job = register_without_source(&world, &with_sidecar_task(&connect("api"), settings));
     job["TaskGroups"][0]["Tasks"].as_array_mut().unwrap().push(world.job("api")["TaskGroups"][0]["Tasks"][1].take());
     for (path, value, is_change) in [
         ("Resources.CPU", json!(333), false),
